@@ -105,7 +105,12 @@ class Reporter(Block):
         config, valid = self._sizes.config, self.report.valid
         if not config.count_bits:
             return Const(0)
-        count, saturated = data_register(config.count_bits, "new_count"), data_register(1, "saturated")
+        count, was_saturated = (
+            data_register(config.count_bits, "new_count"),
+            data_register(1, "was_saturated"),
+        )
+        carried = data_register(1, "carried")
+        saturated = carried | was_saturated
         follows: Value = Const(0)
         if config.overlap:  # the table does not yet show the count of the point just before
             previous, has_count = data_register(len(early.cluster), "previous"), data_register(1, "has_count")
@@ -115,9 +120,9 @@ class Reporter(Block):
             follows = registered(m, recently & has_count & (previous == early.cluster), "follows")
         total = Mux(follows, count, self.count) + self.learning
         with m.If(later.strobe(valid, 2) & (counting.outcome == Outcome.FOUNDED)):
-            m.d.sync += [count.eq(1), saturated.eq(0)]
+            m.d.sync += [count.eq(1), carried.eq(0), was_saturated.eq(0)]
         with m.Elif(later.strobe(valid, 2)):
-            m.d.sync += [count.eq(total), saturated.eq(total[-1] | (follows & saturated))]
+            m.d.sync += [Cat(count, carried).eq(total), was_saturated.eq(follows & saturated)]
         return count | saturated.replicate(len(count))
 
     def _queue(self, m: Module, later: Delays, whole: Any) -> Any:

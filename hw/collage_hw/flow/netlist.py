@@ -71,11 +71,13 @@ def write_netlist(
     includes: Sequence[Path] = (),
     defines: Sequence[str] = (),
     floorplan: Floorplan = "auto",
+    anonymous: bool = False,
 ) -> Summary:
     """Synthesise a design, as for the published figures, into `folder/<top>.json`.
 
     A file that a source names is sought from the working folder, then beside that source. `defines` are
-    `NAME` or `NAME=VALUE`.
+    `NAME` or `NAME=VALUE`. A source's path ends up in the names of cells, which steer the placer. So
+    `anonymous` sources, which may name no file, are read from copies whose path is the same everywhere.
     """
     family = find_device(device).family
     if not re.fullmatch(r"[A-Za-z_]\w*", top, re.ASCII):
@@ -97,6 +99,8 @@ def write_netlist(
     log = folder / f"{top}.failure.log"
     with atomic_path(folder / f"{top}.json") as netlist, TemporaryDirectory() as name:
         scratch = Path(name)
+        if anonymous:
+            files = [f"{_SCRATCH}/{Path(shutil.copy(source, scratch)).name}" for source in sources]
         (scratch / "first.ys").write_text("".join(f"verilog_defaults -add -I{path}\n" for path in searched))
         # Yosys's own -D would cut a value at its first space.
         (scratch / "macros.v").write_text(

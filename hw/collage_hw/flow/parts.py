@@ -1,5 +1,6 @@
 """The FPGAs that the flow can place and route for, and the limits on their clocks that nextpnr ignores."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -60,10 +61,12 @@ def part_name(device: str, speed_grade: int | None) -> str:
 
 
 def nextpnr_command(device: str, speed_grade: int | None, limit_mhz: float | None = None) -> list[str]:
+    """`$NEXTPNR_ECP5` or `$NEXTPNR_ICE40` may name a native program, as it does for Amaranth."""
     chosen = find_device(device)
+    program = os.environ.get(f"NEXTPNR_{chosen.family.upper()}") or f"yowasp-nextpnr-{chosen.family}"
     target = min(chosen.target_mhz, int(limit_mhz or chosen.target_mhz))
     speed = ["--speed", str(speed_grade)] if speed_grade else []
-    return [f"yowasp-nextpnr-{chosen.family}", *chosen.options.split(), *speed, "--freq", str(target)]
+    return [program, *chosen.options.split(), *speed, "--freq", str(target)]
 
 
 def ram_kinds(cells: Iterable[Any]) -> list[str]:
