@@ -25,8 +25,10 @@ def odd_word(rng, around=0):
 
 def random_command(rng, config, clusters):
     """ARGUMENT and COMMAND for anything but a clear. It restores no concept, which could split the table."""
-    operation = int(rng.integers(2, 15)) if rng.random() < 0.95 else int(rng.choice([0, 15]))
-    rows = config.dims if operation == Operation.CALIBRATE else clusters
+    operation = int(rng.integers(2, 16)) if rng.random() < 0.97 else 0
+    if config.windows and not clusters and rng.random() < 0.7:
+        operation = Operation.SET_WINDOW
+    rows = {Operation.CALIBRATE: config.dims, Operation.SET_WINDOW: config.windows}.get(operation, clusters)
     cluster = int(rng.integers(rows)) if rows and rng.random() < 0.7 else odd_word(rng, rows) % 2**16
     parts = config.words * config.parts_per_word if operation == Operation.READ_CENTRE else WORDS_PER_COLUMN
     part = (int(rng.integers(parts)) if rng.random() < 0.7 else odd_word(rng, parts)) % 2**12
@@ -35,6 +37,13 @@ def random_command(rng, config, clusters):
     argument = int(rng.integers(2**bits)) if rng.random() < 0.5 else odd_word(rng, 2**bits - 1)
     if operation == Operation.WRITE_CONCEPT:
         argument = max(cluster + 1, odd_word(rng, cluster + 1))
+    if operation == Operation.SET_WINDOW:
+        ends = {"start": config.max_code, "skip": config.pieces - 1, "last_bit": config.bits - 1}
+        fields = {
+            name: int(rng.choice([rng.integers(end + 1), end, end + 1], p=[0.6, 0.3, 0.1]))
+            for name, end in ends.items()
+        }
+        argument = reg.WINDOW.pack(**fields) % 2**32
     return {"operation": operation, "cluster": cluster, "argument": argument, "part": part}
 
 

@@ -12,6 +12,7 @@ from collage import Calibration, CoreConfig, Model, Outcome, Settings, Table
 from collage import registers as reg
 from collage.config import STREAM_WIDTHS
 from collage.driver import READ
+from collage.windows import Windows
 
 MODES = ("learn",) * 6 + ("extend", "extend", "frozen", "restore")
 
@@ -110,6 +111,15 @@ def random_episode(rng, config, count):
         yield Phase(random_settings(rng, config, points, geometry), part, labels, tags)
 
 
+def random_windows(rng, config, points):
+    """Fitted to these points, so that they rule much out, or anywhere at all."""
+    if rng.random() < 0.5:
+        return Windows.fit(config, points, int(rng.integers(config.max_code + 1)))
+    skips = rng.integers(min(config.pieces, int(rng.choice([2, 2, 3, 4096]))), size=config.windows)
+    starts = rng.integers(2 ** int(rng.integers(config.bits + 1)), size=config.windows)
+    return Windows(starts, skips, int(rng.choice(config.window_shifts)))
+
+
 def check_random_streams(core, seed, count, *, resets=False):
     """Put `count` points through a compiled core and the model, comparing results, flags and tables.
 
@@ -124,6 +134,8 @@ def check_random_streams(core, seed, count, *, resets=False):
         size = min(count - done, 1 + int(longest * rng.random() ** 2))
         for phase in random_episode(rng, config, size):
             core.bus.disturb(*rng.choice([0, 0, 0, 0, 0.5, 0.9], 2), int(rng.integers(2**32)))
+            if config.windows and rng.random() < (0.1 if model.clusters else 0.8):
+                core.set_windows(random_windows(rng, config, phase.points))
             if config.sample_bits and rng.random() < 0.4:
                 calibration, phase = as_samples(rng, config, phase)
                 core.calibrate(calibration), model.calibrate(calibration)
@@ -208,31 +220,44 @@ def check_phase(core, model, phase, where):
 
 
 def random_config(rng):
-    """A small legal build. A quarter have the sieve, half have optional features, and some have banks."""
+    """A small legal build. A third have a sieve, half have optional features, and some have banks."""
     config = replace(_one_bank_config(rng), overlap=bool(rng.random() < 0.5))
-    if config.sieve or config.tag_bits or config.neighbours or rng.random() < 0.6:
+    if rng.random() < 1 / 3:
+        return _with_sieve(rng, config)
+    if config.tag_bits or config.neighbours or rng.random() < 0.6:
         return config
     return replace(config, banks=2 ** int(rng.integers(min(config.capacity.bit_length(), 4))))
+
+
+def _with_sieve(rng, config):
+    shape = {
+        "sieve": True,
+        "geometry": str(rng.choice(["l1", "l1", "box"])),
+        "probe": bool(rng.random() < 0.6),
+    }
+    if rng.random() < 0.6:
+        rows = int(rng.integers(1, max(2, 16 // config.window_columns) + 1))
+        return replace(config, windows=rows * config.window_columns, **shape)
+    dims = min(config.dims, 12)
+    return replace(
+        config, dims=dims, lanes=dims + int(rng.integers(3)), bits=config.bits + config.bits % 2, **shape
+    )
 
 
 def _one_bank_config(rng):
     def spread(most):
         return int(np.exp(rng.uniform(0, np.log(most + 1))))
 
-    sieve = bool(rng.random() < 0.25)
-    dims = spread(12 if sieve else 40)
-    bits = 2 * int(rng.integers(1, 9)) if sieve else int(rng.integers(1, 17))
-    lanes = dims + int(rng.integers(3)) if sieve else spread(min(dims + 2, 12))
+    dims, bits = spread(40), int(rng.integers(1, 17))
     plain = CoreConfig(
         dims,
         bits=bits,
         capacity=spread(150),
-        geometry="l1" if sieve else str(rng.choice(["l1", "box", "both"])),
-        lanes=lanes,
+        geometry=str(rng.choice(["l1", "box", "both"])),
+        lanes=spread(min(dims + 2, 12)),
         batch=spread(9),
         stream_bits=int(rng.choice(STREAM_WIDTHS[bits > 8 :])),
         early_exit=bool(rng.random() < 0.7),
-        sieve=sieve,
         label_bits=int(rng.choice([0, 1, 5, 16])),
         count_bits=int(rng.choice([0, 1, 3, 11, 32])),
         counters=bool(rng.random() < 0.5),

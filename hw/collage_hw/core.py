@@ -87,6 +87,9 @@ class Core(Block):
         join(m, maintenance, search, "peek")
         join(m, maintenance, table, "maintaining")
         join(m, search, table, "rows", "contexts", "hits")
+        if self.config.windows:
+            join(m, maintenance, search, "window")
+            join(m, intake, search, "starts", "crowded")
         for block in (search, controller, maintenance):
             join(m, intake, block, "last_word")
 

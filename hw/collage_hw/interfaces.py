@@ -126,3 +126,10 @@ def hits(sizes: Sizes) -> Signature:
 def calibration(sizes: Sizes) -> Signature:
     """A write of one word of one column, for the front end."""
     return bundle(write=1, column=index_bits(sizes.config.dims), part=range(WORDS_PER_COLUMN), word=32)
+
+
+def window_writes(sizes: Sizes) -> Signature:
+    """A write of one of the sieve's windows."""
+    config = sizes.config
+    fields = {"start": config.bits, "skip": index_bits(config.pieces), "last_bit": index_bits(config.bits)}
+    return bundle(write=1, number=index_bits(config.windows), **fields)

@@ -1,15 +1,10 @@
 """The widths, depths and latencies that follow from a build."""
 
-from math import gcd
-
 from amaranth import Const, Value
 
 from collage import CoreConfig
 
 from .lib.pipeline import index_bits
-
-BUFFER_SLACK = 4
-"""Points that may still start after the point buffer has said that it is full."""
 
 
 class Sizes:
@@ -20,15 +15,11 @@ class Sizes:
         self.cluster_bits = config.cluster_bits
         self.cluster_count = range(config.capacity + 1)
         self.word_index_bits = index_bits(config.words)
-        # The intake moves a piece a cycle: a whole short point, or what divides both a beat and a word.
-        self.one_piece = config.words == 1 and config.lanes <= config.beat_coordinates
-        self.piece_coordinates = (
-            config.lanes if self.one_piece else gcd(config.beat_coordinates, config.lanes)
-        )
+        self.one_piece, self.piece_coordinates = config.one_piece, config.piece_coordinates
         self.pieces_per_word = config.lanes // self.piece_coordinates
-        # One batch is scanned while the next arrives; the sieve has three more on their way through it.
-        self.point_bits = index_bits(config.batch * (6 if config.sieve else 2) + BUFFER_SLACK)
-        self.buffer_points = 1 << self.point_bits
+        self.buffer_points = config.buffer_points
+        self.point_bits = index_bits(self.buffer_points)
+        self.sketch_word_bits = config.sieve_lanes * config.sketch_bits
         self.slots = 1 if config.sieve else config.batch
         self.exits_early = config.exits_early
         self.bank_bits = config.banks.bit_length() - 1

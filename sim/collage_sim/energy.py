@@ -60,7 +60,6 @@ def energy_proxy(
     if not config.counters:
         raise CollageError("the energy proxy needs the counters, which this core omits")
     table, sizes = table or EnergyTable(), Sizes(config)
-    half_bits = config.bits // 2
 
     def share(depth: int, width: int) -> float:
         return 1 if suits_a_macro(depth, width) else table.flip_flop_share
@@ -80,9 +79,9 @@ def energy_proxy(
         )
 
     # Otherwise a point sits in registers, or comes straight from the point buffer.
-    has_query_memories = config.words > 1 and config.batch > 1
+    has_query_memories = config.words > 1 and sizes.slots > 1
     query_bits = counters["lane_operations"] * config.bits if has_query_memories else 0
-    coarse_bits = config.lanes * half_bits
+    coarse_bits = sizes.sketch_word_bits
     return {
         "centre_sram": words("sram", sizes.rows),
         "distance_tree": trees(counters["lane_operations"], config.bits),
@@ -93,7 +92,7 @@ def energy_proxy(
         * coarse_bits
         * table.sram_read_bit
         * share(config.capacity, coarse_bits)
-        + trees(counters["sieve_lane_operations"], half_bits)
+        + trees(counters["sieve_lane_operations"], config.sketch_bits)
         + counters["sieve_bounds"]
         * sizes.distance_bits
         * table.bound_bit

@@ -1,6 +1,7 @@
 """What a core is built with, and what is set while it runs. The model and the gateware share both."""
 
 from dataclasses import dataclass
+from math import gcd
 from typing import Literal, get_args
 
 from .errors import CollageError
@@ -17,7 +18,14 @@ MAX_BATCH = 64
 BANKS = tuple(1 << shift for shift in range(7))
 MAX_TOTAL_LANES = 16384
 MAX_NEIGHBOURS = 16
+MAX_WINDOWS = 4096
+WINDOW_BITS = 8
+"""Whatever its width, a window shows its coordinate as a number of this many bits."""
+_BOX_SKETCH_BITS = 5
+_RAM_ROWS = 512  # of a block RAM at its widest
 STREAM_WIDTHS = tuple(8 << shift for shift in range(8))
+BUFFER_SLACK = 4
+"""Points that may still start after the point buffer has said that it is full."""
 
 
 def power_of_two(at_least: int) -> int:
@@ -89,7 +97,7 @@ class CoreConfig:
     early_exit
         Drop a centre as soon as it can no longer affect a result.
     sieve
-        Let `batch` half-width trees rule centres out, and one full tree measure the rest. Still exact.
+        Let `batch` narrow trees rule centres out, and one full tree measure the rest. Still exact.
     label_bits, count_bits
         Widths of the concept labels and of the saturating population counts. 0 omits them.
     counters
@@ -113,6 +121,11 @@ class CoreConfig:
         neighbours, and it turns early exit off.
     overlap
         Commit a point every two cycles, and let a batch's scan go on while the one before founds clusters.
+    windows
+        Lanes of the sieve, each of which watches a range of one coordinate, set at run time. With 0 there is
+        a lane for the top bits of each coordinate.
+    probe
+        Let an L1 sieve measure one likely centre first, so that fewer survive. It takes a RAM a slot.
     """
 
     dims: int
@@ -138,6 +151,8 @@ class CoreConfig:
     result_bits: int = 128
     banks: int = 1
     overlap: bool = False
+    windows: int = 0
+    probe: bool = True
 
     def __post_init__(self) -> None:
         _check_range("dims", self.dims, 1, MAX_DIMS)
@@ -169,12 +184,27 @@ class CoreConfig:
             )
         if self.stream_bits < 8 * self.coordinate_bytes:
             raise CollageError(f"a {self.bits}-bit coordinate needs a stream of at least 16 bits")
-        if self.sieve and self.geometry != "l1":
-            raise CollageError("the sieve bounds L1 distances only: build it with geometry l1")
-        if self.sieve and self.words > 1:
-            raise CollageError(f"the sieve reads a whole centre a cycle: it needs at least {self.dims} lanes")
-        if self.sieve and self.bits % 2:
-            raise CollageError("the sieve cuts each coordinate in half: it needs an even number of bits")
+        self._check_sieve()
+
+    def _check_sieve(self) -> None:
+        _check_range("windows", self.windows, 0, MAX_WINDOWS)
+        if not self.sieve:
+            if self.windows or not self.probe:
+                raise CollageError("`windows` and `probe` shape the sieve: build it with `sieve`")
+        elif self.geometry == "both":
+            raise CollageError("the sieve is for one geometry: build it with l1 or box")
+        elif self.windows % self.window_columns:
+            raise CollageError(
+                f"with these lanes and this stream, `windows` must be a multiple of {self.window_columns}"
+            )
+        elif self.windows * self.batch > MAX_TOTAL_LANES:
+            raise CollageError(
+                f"{self.windows} windows x batch {self.batch} is past the limit of {MAX_TOTAL_LANES:,} lanes"
+            )
+        elif not self.windows and self.words > 1:
+            raise CollageError(f"without `windows`, the sieve needs at least {self.dims} lanes")
+        elif not self.windows and self.geometry == "l1" and self.bits % 2:
+            raise CollageError("without `windows`, an L1 sieve needs an even number of bits")
 
     @property
     def words(self) -> int:
@@ -187,12 +217,75 @@ class CoreConfig:
     @property
     def exits_early(self) -> bool:
         """Whether `early_exit` has any effect."""
-        return self.early_exit and self.words > 1 and self.banks == 1
+        return self.early_exit and self.words > 1 and self.banks == 1 and not self.sieve
 
     @property
     def founds_live(self) -> bool:
         """Whether `overlap` lets a founding leave the search running."""
         return self.overlap and self.batch > 1 and not (self.sieve or self.exits_early)
+
+    @property
+    def probes(self) -> bool:
+        """Whether `probe` has any effect."""
+        return self.sieve and self.probe and self.geometry == "l1"
+
+    @property
+    def sieve_lanes(self) -> int:
+        return self.windows or self.lanes
+
+    @property
+    def fine_bits(self) -> int:
+        """Width of what a lane of the sieve watches."""
+        return WINDOW_BITS if self.windows else self.bits
+
+    @property
+    def sketch_bits(self) -> int:
+        """How many of those it keeps and compares."""
+        return min(self.fine_bits, _BOX_SKETCH_BITS) if self.geometry == "box" else self.fine_bits // 2
+
+    @property
+    def longest_list(self) -> int:
+        """Once a point has this many survivors, it meets all later centres unsieved."""
+        return min(2**self.cluster_bits, _RAM_ROWS)
+
+    @property
+    def shares_sketches(self) -> bool:
+        """Whether the sieve reads the centre SRAM, which is deep enough to have a second port for free."""
+        return self.sieve and not self.windows and self.capacity > _RAM_ROWS and self.sketch_bits < self.bits
+
+    @property
+    def pools_sketches(self) -> bool:
+        """Whether the sketches of the points fit in the rows of RAM that those of the centres leave."""
+        return self.windows > 0 and max(2**self.cluster_bits, self.buffer_points) < _RAM_ROWS
+
+    @property
+    def one_piece(self) -> bool:
+        return self.words == 1 and self.lanes <= self.beat_coordinates
+
+    @property
+    def piece_coordinates(self) -> int:
+        """What the intake moves in a cycle: a whole short point, or what divides both a beat and a word."""
+        return self.lanes if self.one_piece else gcd(self.beat_coordinates, self.lanes)
+
+    @property
+    def pieces(self) -> int:
+        """Those of a point."""
+        return self.words * self.lanes // self.piece_coordinates
+
+    @property
+    def window_columns(self) -> int:
+        """A window can watch only a coordinate whose number equals its own, modulo this."""
+        return power_of_two(self.piece_coordinates)
+
+    @property
+    def window_shifts(self) -> range:
+        """A window is 2 ** one of these codes wide."""
+        return range(min(4, self.bits), self.bits + 1)
+
+    @property
+    def buffer_points(self) -> int:
+        """One batch is scanned while the next arrives. A sieve has more on their way through it."""
+        return power_of_two(self.batch * (6 if self.probes else 4 if self.sieve else 2) + BUFFER_SLACK)
 
     @property
     def cluster_bits(self) -> int:

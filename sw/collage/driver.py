@@ -14,6 +14,7 @@ from .engine import Results, Table, check_label, checked_codes, checked_samples,
 from .errors import CollageError
 from .identity import read_config
 from .schema import Operation, columns_of
+from .windows import LEAST_SAMPLE, Windows, sample_of
 from .wire import pack_points, pack_tags, point_bytes, unpack_results
 
 READ = -1
@@ -54,6 +55,8 @@ class Driver:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
         self.config = read_config(self._read)
+        self._fits_windows = self.config.windows > 0
+        self._calibration: Calibration | None = None
 
     def configure(self, settings: Settings) -> None:
         self.config.check_settings(settings)
@@ -61,9 +64,31 @@ class Driver:
 
     def calibrate(self, calibration: Calibration) -> None:
         calibration.check(self.config)
-        words = calibration.words()
+        self._calibration, words = calibration, calibration.words()
         columns, parts = np.indices(words.shape).reshape(2, -1)
         self._command(Operation.CALIBRATE, columns, words.ravel(), parts)
+
+    def set_windows(self, windows: Windows) -> None:
+        """Keep these windows. Until then, `run` fits its own whenever the table is empty."""
+        windows.check(self.config)
+        self._fits_windows = False
+        if not self._read(reg.CLUSTERS)[0]:
+            self._write_windows(windows)
+            return
+        table = self.read_table()
+        self.clear()
+        self._write_windows(windows)
+        self.write_table(table)
+
+    def _write_windows(self, windows: Windows) -> None:
+        self._command(Operation.SET_WINDOW, np.arange(self.config.windows), windows.arguments())
+
+    def _fit_windows(self, points: NDArray[np.integer], *, raw: bool) -> None:
+        codes = sample_of(points).astype(np.int64)
+        if raw and self._calibration and len(self._calibration) >= codes.shape[1]:
+            codes, raw = self._calibration.apply(codes).clip(0, self.config.max_code), False
+        if len(codes) >= LEAST_SAMPLE and not raw:
+            self._write_windows(Windows.fit(self.config, codes, max(self._read(reg.GREEN, reg.AMBER))))
 
     def run(
         self,
@@ -81,6 +106,8 @@ class Driver:
         tags = checked_tags(labels, contexts, len(points), config)
         if points.shape[1] != length:
             self._write({reg.LENGTH: points.shape[1]})
+        if self._fits_windows and not clusters:
+            self._fit_windows(points, raw=raw)
         size, results = point_bytes(config, points.shape[1], raw=raw), [control["last_rank"] + 1] * ranks
         packets = [
             self._bus.exchange(pack_points(config, points[rows], raw=raw), size, progress, *results)

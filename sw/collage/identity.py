@@ -14,6 +14,7 @@ def identity_registers(config: CoreConfig) -> dict[reg.Register, int]:
     known = vars(config) | {"l1": config.geometry != "box", "box": config.geometry != "l1"}
     known["result_shift"] = (RESULT_BITS // config.result_bits).bit_length() - 1
     known["bank_shift"] = config.banks.bit_length() - 1
+    known |= {"windowed": config.windows > 0, "no_probe": not config.probe}
 
     def packed(register: reg.Register) -> int:
         return register.pack(**{field.name: known[field.name] for field in register.fields})
@@ -25,6 +26,7 @@ def identity_registers(config: CoreConfig) -> dict[reg.Register, int]:
         reg.DIMS: config.dims,
         reg.CAPACITY: config.capacity,
     }
+    plain |= {reg.WINDOWS: config.windows} if config.windows else {}
     return plain | {register: packed(register) for register in (reg.SHAPE, reg.BUILD, reg.FEATURES)}
 
 
@@ -44,6 +46,7 @@ def read_config(read: Callable[..., list[int]]) -> CoreConfig:
     known["geometry"] = "l1" if not known["box"] else "both" if known["l1"] else "box"
     known["result_bits"] = RESULT_BITS >> known["result_shift"]
     known["banks"] = 1 << known["bank_shift"]
+    known |= {"windows": read(reg.WINDOWS)[0] if known["windowed"] else 0, "probe": not known["no_probe"]}
     given: dict[str, Any] = {
         field.name: bool(known[field.name]) if field.type is bool else known[field.name]
         for field in fields(CoreConfig)

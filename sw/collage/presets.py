@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 from .config import BANKS, CoreConfig, power_of_two
@@ -16,6 +16,8 @@ PRESETS = tuple(PRESET_DEVICES)
 DEFAULT_PRESET = "balanced"
 
 _BATCHES = (1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 36, 40, 48)
+_WINDOW_SHARES = (0.125, 0.25, 0.4, 0.5, 0.75, 1, 1.25, 1.5, 2)  # windows for each coordinate
+_MOST_WINDOWS = 448
 _SIEVE_CLOCK = 1.15  # its clock, as a multiple of a batched scan's
 _WORTH_MORE_AREA = {"small": 1.02, "balanced": 1.15, "fast": 1.03}
 _Fields = dict[str, Any]
@@ -29,7 +31,9 @@ def preset(
     Of the preset's candidates that fit `device`, it takes the smallest that is about as quick as any on
     `workload`. Where the table alone is too large for the device, only the logic is made to fit.
     """
-    configs = list(dict.fromkeys(candidates(name, dims, **overrides)))
+    configs = list(
+        dict.fromkeys(candidates(name, dims, sieves=bool(workload and workload.has_data), **overrides))
+    )
     device = device or PRESET_DEVICES[name]
     if device not in CAPACITIES:
         raise CollageError(f"the device must be one of {', '.join(CAPACITIES)}, not {device!r}")
@@ -42,29 +46,49 @@ def preset(
             break
     else:
         return min(configs, key=loads.__getitem__)
-    times = {config: time_per_point(config, workload) for config in fitting}
+    times = _contenders(fitting, workload, _WORTH_MORE_AREA[name])
     slowest = min(times.values()) * _WORTH_MORE_AREA[name]
     if name == "fast":
         balanced = preset("balanced", dims, device=device, workload=workload, **overrides)
-        slowest = min(slowest, max(times.get(balanced, slowest), min(times.values())))
+        slowest = min(slowest, max(time_per_point(balanced, workload), min(times.values())))
     return min(
-        (config for config in fitting if times[config] <= slowest),
+        (config for config in times if times[config] <= slowest),
         key=lambda config: load(config, device, memory=False),
     )
 
 
-def time_per_point(config: CoreConfig, workload: Workload) -> float:
+def time_per_point(config: CoreConfig, workload: Workload, *, at_best: bool = False) -> float:
     """An estimate, in cycles of a batched scan's clock."""
-    return cycles_per_point(config, workload) / (_SIEVE_CLOCK if config.sieve else 1)
+    return cycles_per_point(config, workload, at_best=at_best) / (_SIEVE_CLOCK if config.sieve else 1)
 
 
-def candidates(name: str, dims: int, **given: Any) -> Iterator[CoreConfig]:
-    """The builds that a preset chooses from, the plainest first. They all give the same results."""
+def _contenders(configs: list[CoreConfig], workload: Workload, margin: float) -> dict[CoreConfig, float]:
+    """The times of at least all those within `margin` of the quickest."""
+    hopes = {config: time_per_point(config, workload, at_best=True) for config in configs}
+    times, quickest = {}, float("inf")
+    for config in sorted(configs, key=hopes.__getitem__):
+        if hopes[config] > quickest * margin:
+            break
+        times[config] = time_per_point(config, workload)
+        quickest = min(quickest, times[config])
+    return times
+
+
+def candidates(name: str, dims: int, *, sieves: bool = False, **given: Any) -> Iterator[CoreConfig]:
+    """The builds that a preset chooses from, the plainest first. They all give the same results.
+
+    Only data can show that a sieve pays, so those are left out unless `sieves` or `given` asks for them.
+    """
     if name not in PRESETS:
         raise CollageError(f"the preset must be one of {', '.join(PRESETS)}, not {name!r}")
     given = {field: value for field, value in given.items() if value is not None}
     CoreConfig(dims, **{field: given[field] for field in ("bits", "lanes") if field in given})
-    shapes = {"small": _small, "balanced": _balanced, "fast": _fast}[name](dims, given.get("bits", 8), given)
+    bits = given.get("bits", 8)
+    if given.get("windows") or not given.get("probe", True):
+        given = {"sieve": True} | given
+    shapes = {"small": _small, "balanced": _balanced, "fast": _fast}[name](dims, bits, given)
+    if name == "fast" and given.get("sieve", sieves):
+        shapes = chain(shapes, _sieves(dims, bits, given))
     options = (_with_stream(dims, shape | given, given) for shape in shapes)
     yield CoreConfig(dims, **next(options))  # so that a fault in `given` is reported
     if name == "fast" or not given.keys() & {"lanes", "batch"}:
@@ -100,19 +124,43 @@ def _fast(dims: int, bits: int, given: _Fields) -> Iterator[_Fields]:
     for shape in _balanced(dims, bits, given):
         if shape["banks"] == 1 or not given.keys() & {"lanes", "batch"}:
             yield shape
-    beat = 16 // (
-        1 + (bits > 8)
-    )  # a word is whole beats of a 128-bit stream, so that a point comes in quickly
-    widths = {-(-dims // (words * beat)) * beat if dims > beat else dims for words in range(1, 33)}
-    widths = sorted(lanes for lanes in widths if lanes * bits <= 2048)[-4:] or [2048 // bits // beat * beat]
     fixed_shape = given.keys() & {"lanes", "batch"}
-    for lanes, batch, banks in product(widths, _BATCHES, BANKS[:1] if fixed_shape else BANKS[:5]):
+    for lanes, batch, banks in product(
+        _widths(dims, bits, 128), _BATCHES, BANKS[:1] if fixed_shape else BANKS[:5]
+    ):
         shape = {"lanes": lanes, "batch": batch, "banks": banks, "overlap": True}
-        for wide in (128, 512) if lanes >= dims > beat else (128,):
+        for wide in (128, 512) if lanes >= dims else (128,):
             shape |= {"stream_bits": _stream_bits(dims, bits, lanes, wide)}
             yield shape | {"early_exit": False}
             if banks == 1:
-                yield shape | {"sieve": lanes >= dims}  # or else with early exit
+                yield shape
+
+
+def _sieves(dims: int, bits: int, given: _Fields) -> Iterator[_Fields]:
+    for wide in (128, 256, 512):
+        for lanes in _widths(dims, bits, wide):
+            shape = {
+                "lanes": lanes,
+                "stream_bits": _stream_bits(dims, bits, lanes, wide),
+                "sieve": True,
+                "overlap": True,
+            }
+            columns = _with_stream(dims, shape | given, given)
+            columns = CoreConfig(
+                dims, bits, lanes=columns["lanes"], stream_bits=columns["stream_bits"]
+            ).window_columns
+            counts = {-(-round(dims * share) // columns) * columns for share in _WINDOW_SHARES}
+            choices = [0] * (lanes >= dims) + sorted(count for count in counts if 0 < count <= _MOST_WINDOWS)
+            probing = (True,) if given.get("geometry") == "box" else (True, False)
+            for windows, batch, probe in product(choices, _BATCHES[3:], probing):
+                yield shape | {"windows": windows, "batch": batch, "probe": probe}
+
+
+def _widths(dims: int, bits: int, stream_bits: int) -> list[int]:
+    """The widest few. A word is whole beats, so that a point comes in quickly."""
+    beat = stream_bits // (8 if bits <= 8 else 16)
+    widths = {-(-dims // (words * beat)) * beat if dims > beat else dims for words in range(1, 33)}
+    return sorted(lanes for lanes in widths if lanes * bits <= 2048)[-4:] or [2048 // bits // beat * beat]
 
 
 def _stream_bits(dims: int, bits: int, lanes: int, most: int) -> int:

@@ -53,7 +53,20 @@ OPERATION_MEANINGS = {
     Operation.WRITE_COLUMN: "Restore the cluster's value in the column `part` from ARGUMENT",
     Operation.WRITE_HAND: "Move the hand to the cluster. It needs `replacement`",
     Operation.CALIBRATE: "Give ARGUMENT as word `part` of the front end's column `cluster`",
+    Operation.SET_WINDOW: "Give ARGUMENT as the sieve's window number `cluster`. The table must be empty",
 }
+
+WINDOW = Register(
+    "WINDOW",
+    0x50,
+    "wo",
+    "ARGUMENT, for SET_WINDOW",
+    (
+        Field("start", 0, 16, "The lowest code in the window"),
+        Field("skip", 16, 12, "Pieces to move on by. After a column's first window, 0 abuts the one before"),
+        Field("last_bit", 28, 4, "From now on every window is 2 << this many codes wide"),
+    ),
+)
 
 FLAG_FIELDS = (
     Field("full", 0, 1, "A point was outside because the table was full"),
@@ -73,8 +86,8 @@ COUNTER_MEANINGS = {
     "merge_writes": "Writes to the amber-merge register file",
     "buffer_reads": "Words read from the point buffer",
     "buffer_writes": "Words written to the point buffer",
-    "sieve_reads": "Half-width words read by the sieve",
-    "sieve_lane_operations": "Coordinates compared at half width",
+    "sieve_reads": "Sketches read by the sieve",
+    "sieve_lane_operations": "Lanes of sketches compared",
     "sieve_bounds": "Lower bounds stored and read back by the sieve",
 }
 
@@ -124,11 +137,14 @@ FEATURES = Register(
         Field("bank_shift", 4, 3, "Each point meets 1 << this many centres at once"),
         Field("overlap", 7, 1, "Commits and founds beside the search"),
         Field("neighbours", 8, 5, "The most neighbours of a point"),
+        Field("windowed", 13, 1, "The sieve has windows"),
+        Field("no_probe", 14, 1, "The sieve was built without `probe`"),
         Field("context_bits", 16, 5, "Bits a context"),
         Field("sample_bits", 24, 6, "Bits a raw sample; 0 with no front end"),
         Field("result_shift", 30, 2, "The output stream has 128 >> this many bits"),
     ),
 )
+WINDOWS = Register("WINDOWS", 0x1C, "ro", "How many windows the sieve has", feature="windows")
 GREEN = Register("GREEN", 0x20, "rw", "Green radius in codes. A value past any distance is capped")
 AMBER = Register("AMBER", 0x24, "rw", "Amber radius in codes, capped likewise. 0 turns merging off")
 CONTROL = Register(
@@ -198,7 +214,7 @@ COUNTER_HIGHS = {
 }
 
 REGISTERS = (
-    *(ID, VERSION, DIMS, CAPACITY, SHAPE, BUILD, FEATURES),
+    *(ID, VERSION, DIMS, CAPACITY, SHAPE, BUILD, FEATURES, WINDOWS),
     *(GREEN, AMBER, CONTROL, LENGTH, STATUS, FLAGS, IRQ_ENABLE, CLUSTERS, CONCEPTS, HAND),
     *(ARGUMENT, COMMAND, DATA, FLOOR, LABEL, CONTEXT),
     *(COUNTER_HIGH, *COUNTERS.values(), *COUNTER_HIGHS.values()),

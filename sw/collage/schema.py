@@ -79,6 +79,7 @@ class Operation(IntEnum):
     WRITE_COLUMN = 12
     WRITE_HAND = 13
     CALIBRATE = 14
+    SET_WINDOW = 15
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ _NUMBERS = {
     "label_bits": "width of the concept labels; 0 omits them",
     "count_bits": "width of the population counts; 0 omits them",
     "banks": "centres that each point meets at once, a power of two",
+    "windows": "lanes of the sieve that are fitted to the data; 0 gives one to each coordinate",
     "neighbours": "the most neighbours that a point can ask for, up to 16; 0 omits them",
     "context_bits": "width of the context that keeps channels apart; 0 omits it",
     "sample_bits": "16 or 32 builds a front end for signed raw samples; 0 omits it",
@@ -26,7 +27,8 @@ _NUMBERS = {
 }
 _SWITCHES = {
     "early_exit": "drop a centre as soon as it cannot affect a result",
-    "sieve": "rule centres out at half width first (L1 only; still exact)",
+    "sieve": "rule centres out by their top bits first; results do not change",
+    "probe": "let an L1 sieve measure one likely centre first, so that fewer survive",
     "counters": "build the cycle and action counters",
     "variable_length": "let the vector length be set at run time",
     "overlap": "commit and found beside the search; results do not change",

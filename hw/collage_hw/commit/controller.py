@@ -155,8 +155,9 @@ class Controller(Block):
                 m.d.sync += [self._outcome.eq(Outcome.OUTSIDE), self.events.out_of_range.eq(1)]
                 self._report(m, fsm)
             with m.Elif(must.found & may_found):
-                m.d.sync += (self.store.wanted if config.founds_live else self.progress.halt).eq(1)
-                fsm.go("ASK" if config.founds_live else "FOUND")
+                if not config.founds_live:
+                    m.d.sync += self.progress.halt.eq(1)
+                self._go_found(m, fsm, asks=config.founds_live or config.sieve)
             if config.replacement:
                 with m.Elif(must.hunt):
                     m.d.sync += [self.progress.halt.eq(1), must.hunt.eq(0)]
@@ -212,10 +213,15 @@ class Controller(Block):
         with fsm.state("HUNTING"):
             with m.If(~replacer.busy & replacer.found):
                 m.d.sync += [self._did.replace.eq(1), self.progress.replaced.eq(1)]
-                fsm.go("FOUND")
+                self._go_found(m, fsm, asks=self._sizes.config.sieve)
             with m.Elif(~replacer.busy):
                 fsm.go("DECIDE")
         return Mux(self._did.replace, replacer.victim, self.table.clusters)
+
+    def _go_found(self, m: Module, fsm: OneHot, *, asks: bool) -> None:
+        if asks:
+            m.d.sync += self.store.wanted.eq(1)
+        fsm.go("ASK" if asks else "FOUND")
 
     def _found(self, m: Module, fsm: OneHot, row: Value) -> None:
         verdict, match, must, did, store = self._verdict, self._match, self._must, self._did, self.store
@@ -223,7 +229,7 @@ class Controller(Block):
         m.d.comb += [store.cluster.eq(match.cluster), store.word.eq(word)]
         touches = verdict.in_amber & self.rules.merging
         links = registered(m, match.found | touches, "links")
-        if self._sizes.config.founds_live:
+        if self._sizes.config.founds_live or self._sizes.config.sieve:
             with fsm.state("ASK"), m.If(store.granted):
                 fsm.go("FOUND")
         with fsm.state("FOUND"):

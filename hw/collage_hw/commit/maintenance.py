@@ -6,6 +6,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
 from collage.calibration import WORDS_PER_COLUMN
+from collage.registers import WINDOW
 from collage.schema import COLUMNS, CONCEPTS, LABELS, Column, Operation
 
 from .. import interfaces
@@ -42,6 +43,7 @@ class Maintenance(Block):
                 "calibration": Out(interfaces.calibration(sizes)),
                 "clear_counters": Out(1),
             }
+            | ({"window": Out(interfaces.window_writes(sizes))} if sizes.config.windows else {})
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -99,6 +101,10 @@ class Maintenance(Block):
             do.add_concept.eq(acts[CONCEPTS.write] & is_root & ~was_root),
             do.drop_concept.eq(acts[CONCEPTS.write] & was_root & ~is_root),
         ]
+        if self._sizes.config.windows:
+            m.d.sync += self.window.write.eq(acts[Operation.SET_WINDOW])
+            m.d.comb += self.window.number.eq(command.cluster)
+            m.d.comb += [getattr(self.window, name).eq(value) for name, value in self._window_fields.items()]
         answers = {Operation.READ_CENTRE: part} | {
             _action(column.read, column): stored[column.name] for column in self._columns
         }
@@ -106,11 +112,19 @@ class Maintenance(Block):
             m.d.sync += self.answer.eq(chosen((wanted[op], value) for op, value in answers.items()))
         return m
 
+    @property
+    def _window_fields(self) -> dict[str, Value]:
+        return {
+            field.name: self.command.payload.argument[field.offset :][: field.width]
+            for field in WINDOW.fields
+        }
+
     def _decode(self, m: Module) -> dict[_Action, Value]:
         """For each action that this build has, whether the command asks for it."""
         config, command = self._sizes.config, self.command.payload
         own = [Operation.CLEAR, Operation.CLEAR_COUNTERS, Operation.LABEL_CONCEPT, Operation.READ_CENTRE]
         own += [Operation.WRITE_HAND] * config.replacement + [Operation.CALIBRATE] * bool(config.sample_bits)
+        own += [Operation.SET_WINDOW] * bool(config.windows)
         wanted: dict[_Action, Value] = {
             op: registered(m, command.operation == op, f"is_{op.name.lower()}") for op in own
         }
@@ -139,6 +153,16 @@ class Maintenance(Block):
             Operation.READ_CENTRE: exists & registered(m, ~below(self.last_word, word), "word_exists"),
             Operation.CALIBRATE: registered(m, column_exists, "column_exists"),
         }
+        if config.windows:
+            start, skip, last_bit = self._window_fields.values()
+            checks = (
+                self.table.clusters == 0,  # or the sketches of the centres would be stale
+                command.cluster < config.windows,
+                start >> config.bits == 0,
+                skip < config.pieces,
+                last_bit.matches(*(shift - 1 for shift in config.window_shifts)),
+            )
+            conditions[Operation.SET_WINDOW] = registered(m, Cat(checks), "window_checks").all()
         each = (asked & conditions.get(action, exists) for action, asked in wanted.items())
         return registered(m, Cat(each).any(), "allowed")
 

@@ -5,10 +5,12 @@ from typing import Any
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
+from collage.config import BUFFER_SLACK
+
 from .. import interfaces
 from ..lib.block import Block, output_registers
 from ..lib.pipeline import data_register, gated, index_bits, registered, split
-from ..sizes import BUFFER_SLACK, Sizes
+from ..sizes import Sizes
 
 
 class Intake(Block):
@@ -17,6 +19,7 @@ class Intake(Block):
     `i.ready` is a register. It falls in mid-point only to unpack a beat, since a point is let in only
     when the buffer has room for all of it. While `hold` is high, no new point is let in. `exceeds` marks
     a beat as out of range. A point's tag is the `user` bits of its first beat, ORed with `tag`.
+    `crowded` holds points off too, and must answer `starts` in the next cycle.
     """
 
     def __init__(self, sizes: Sizes) -> None:
@@ -33,6 +36,7 @@ class Intake(Block):
                 "started": Out(sizes.point_bits),
                 "last_word": Out(sizes.word_index_bits, init=sizes.config.words - 1),
             }
+            | ({"starts": Out(1), "crowded": In(1)} if sizes.config.windows else {})
         )
 
     @property
@@ -61,6 +65,10 @@ class Intake(Block):
             with m.If(~in_point):
                 m.d.sync += [self.started.eq(self.started + 1), tag.eq(self.i.payload.user | self.tag)]
 
+        hold = self.hold
+        if config.windows:
+            m.d.comb += self.starts.eq(accepted & ~in_point)
+            hold |= self.crowded
         room = Signal()
         occupancy = registered(m, (self.started - self.committed)[: sizes.point_bits], "occupancy")
         m.d.sync += room.eq(occupancy <= sizes.buffer_points - BUFFER_SLACK)
@@ -72,7 +80,7 @@ class Intake(Block):
         m.d.sync += [
             in_point.eq(next_in_point),
             unpacking.eq(next_unpacking),
-            self.i.ready.eq(~next_unpacking & (next_in_point | (room & ~self.hold))),
+            self.i.ready.eq(~next_unpacking & (next_in_point | (room & ~hold))),
         ]
         return tag
 

@@ -3,23 +3,17 @@
 from typing import Any
 
 from amaranth import Module, Mux, ResetSignal, Signal
-from amaranth.lib.wiring import In, Out, Signature
+from amaranth.lib.wiring import In, Out
 
 from ..intake.point_buffer import PointBuffer
-from ..interfaces import bundle
 from ..lib.block import Block, forward
 from ..lib.delay import Delays
 from ..lib.pipeline import registered
 from ..sizes import Sizes
-from ..table.centre_sram import CentreSram
+from ..table.centre_sram import CentreSram, sketch_port
 from .engine import engine_members
 from .scanner import Scanner
 from .token import measurements, returns, tokens
-
-
-def stored_words(sizes: Sizes) -> Signature:
-    """A write to the centre SRAM. `data` follows the rest by `sizes.address_stages`."""
-    return bundle(write=1, cluster=sizes.cluster_bits, data=sizes.word_bits)
 
 
 class Datapath(Block):
@@ -37,8 +31,8 @@ class Datapath(Block):
                 "returned": Out(returns(sizes, sizes.slots)),
                 "measured": Out(measurements(sizes)),
                 "arrived": Out(sizes.point_bits),
-                "stored": Out(stored_words(sizes)),
             }
+            | ({"sketches": In(sketch_port(sizes))} if sizes.config.shares_sketches else {})
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -48,6 +42,8 @@ class Datapath(Block):
         m.submodules.sram = sram = CentreSram(sizes)
         m.submodules.scanner = scanner = Scanner(sizes)
         forward(m, self, buffer, "piece", "arrived")
+        if sizes.config.shares_sketches:
+            forward(m, self, sram, "sketches")
         forward(
             m, self, scanner, "rules", "piece", "token", "returned", "measured", "rows", "hits", "verdicts"
         )
@@ -74,9 +70,6 @@ class Datapath(Block):
             scanner.flush.eq(registered(m, self.progress.halt | self.empty | ResetSignal(), "flush")),
             scanner.centre_words.eq(sram.data),
             scanner.point_word.eq(buffer.data),
-            self.stored.write.eq(writes),
-            self.stored.cluster.eq(store.cluster),
-            self.stored.data.eq(buffer.data),
             self.actions.sram_reads.eq(sram.read << sizes.bank_bits),
             self.actions.sram_writes.eq(writes),
             self.actions.lane_operations.eq(trees * (sizes.config.lanes * sizes.config.banks)),

@@ -60,8 +60,8 @@ def context_port(sizes: Sizes) -> Signature:
 def store_port(sizes: Sizes) -> Signature:
     """`copy` makes a word of the oldest point that of the centre of `cluster`.
 
-    It needs a halt or, in a core that founds live, `wanted` until `granted`. `cluster` must stand for
-    `sizes.store_latency` cycles more.
+    It needs a halt, unless the core founds live. There, and behind a sieve, it needs `wanted` from before
+    `granted` to its last word. `cluster` must stand for `sizes.store_latency` cycles more.
     """
     words = {"copy": Out(1), "word": Out(sizes.word_index_bits), "cluster": Out(sizes.cluster_bits)}
     return Signature(words | {"wanted": Out(1), "granted": In(1)})
@@ -85,15 +85,17 @@ def engine_members(sizes: Sizes) -> dict[str, Member]:
     It searches ahead as if the table stood still. So whoever changes the table first raises `progress.halt`,
     which drops the waiting verdicts, and the engine starts again from `progress.committed`. `empty` says
     that no point is inside, and is high when `rules` change. `actions` feed the counters of those names.
+    With windows, the intake `starts` a point only while the engine is not `crowded`.
     """
-    most = sizes.config.lanes * sizes.config.batch
+    most = sizes.config.sieve_lanes * sizes.config.batch
     actions: dict[str, int] = dict.fromkeys(("sram_writes", "buffer_reads", "buffer_writes"), 1)
     actions["sram_reads"] = sizes.bank_bits + 1
     actions["lane_operations"] = (sizes.config.lanes * sizes.slots * sizes.config.banks).bit_length()
     if sizes.config.sieve:
         slots = sizes.config.batch.bit_length()
         actions |= {"sieve_reads": 1, "sieve_lane_operations": most.bit_length(), "sieve_bounds": slots}
-    return {
+    windows = {"window": In(interfaces.window_writes(sizes)), "starts": In(1), "crowded": Out(1)}
+    return (windows if sizes.config.windows else {}) | {
         "rules": In(interfaces.rules(sizes)),
         "piece": In(interfaces.pieces(sizes)),
         "last_word": In(sizes.word_index_bits),

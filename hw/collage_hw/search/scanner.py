@@ -142,7 +142,7 @@ class Scanner(Block):
                 later.strobe(token.compare, asks, self.flush) & later.data(token.last_word, asks)
             ),
             self.rows.cluster.eq(later.data(token.centre, asks)),
-            self.measured.valid.eq(later.strobe(token.probe, stage)),
+            self.measured.valid.eq(later.strobe(token.probe, stage) & later.data(token.last_word, stage)),
             self.measured.distance.eq(trackers[0].comparison.distance),
             self.measured.met.eq(trackers[0].comparison.met),
             self.measured.within_radius.eq(trackers[0].comparison.within_radius),

@@ -26,7 +26,7 @@ class Sequencer(Block):
 
     With banks a token takes a row of centres, or just one while `serial` is high. In a core that founds live,
     a batch goes on to meet the centres that are founded during its scan, and no load starts while `yields` is
-    high. `yielded` follows once none is under way.
+    high. `yielded` follows once none is under way. With pooled sketches, `yields` stalls the scan too.
     """
 
     def __init__(
@@ -141,6 +141,9 @@ class Sequencer(Block):
                         token.first_word.eq(0),
                         token.last_word.eq(self._is_last(returned.word + 1)),
                     ]
+                if sizes.config.pools_sketches:
+                    with m.Elif(self.yields):
+                        pass
                 with m.Elif(~exhausted):
                     m.d.sync += [token.compare.eq(1), scanned.eq(scanned + stride)]
                     m.d.sync += left.eq(left - stride)

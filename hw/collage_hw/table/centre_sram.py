@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from amaranth import Const, Module, Mux, Value
-from amaranth.lib.wiring import In, Out
+from amaranth import Cat, Const, Module, Mux, Value
+from amaranth.lib.wiring import In, Out, Signature
 
 from ..lib.block import Block
 from ..lib.delay import Delays
@@ -13,6 +13,11 @@ from ..lib.placement import place
 from ..sizes import Sizes
 
 _BANKS_PER_COPY = 4
+
+
+def sketch_port(sizes: Sizes) -> Signature:
+    """The top bits of each coordinate of `centre`, two cycles after `read`."""
+    return Signature({"read": Out(1), "centre": Out(sizes.cluster_bits), "data": In(sizes.sketch_word_bits)})
 
 
 class CentreSram(Block):
@@ -30,6 +35,7 @@ class CentreSram(Block):
             | dict.fromkeys(("centre", "new_centre"), In(sizes.cluster_bits))
             | dict.fromkeys(("word", "new_word"), In(sizes.word_index_bits))
             | {"new_data": In(sizes.word_bits), "data": Out(sizes.word_bits * sizes.config.banks)}
+            | ({"sketches": In(sketch_port(sizes))} if sizes.config.shares_sketches else {})
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -47,6 +53,9 @@ class CentreSram(Block):
             gets = puts = self._spread(m, shared, stages, "address")
         words = self._spread(m, self.new_data, banked, "new_data")
 
+        if config.shares_sketches:
+            self._share(m, gets[0], later.strobe(self.read, stages), later.strobe(self.write, stages))
+            return m
         for bank, found in enumerate(split(self.data, sizes.word_bits)):
             centres = ram(sizes.word_bits, sizes.rows * config.words, **place("exact"))
             m.submodules[f"centres_{bank}" if banked else "centres"] = centres
@@ -60,6 +69,19 @@ class CentreSram(Block):
                 reading &= ~writing
             m.d.comb += found.eq(read(m, centres, gets[bank], f"centre_word_{bank}", reading))
         return m
+
+    def _share(self, m: Module, address: Value, reading: Value, writing: Value) -> None:
+        """The top bits lie in a memory of their own, which has a second port for the sieve."""
+        config, sketches = self._sizes.config, self.sketches
+        cut, lanes, halves = config.bits - config.sketch_bits, split(self.new_data, config.bits), []
+        for name, part in (("low", slice(cut)), ("high", slice(cut, None))):
+            word = Cat(lane[part] for lane in lanes)
+            m.submodules[f"{name}_bits"] = memory = ram(len(word), config.capacity, **place("exact"))
+            write(m, memory, address, word, writing)
+            halves.append(split(read(m, memory, address, f"{name}_word", reading), len(word) // config.lanes))
+            if name == "high":
+                m.d.comb += sketches.data.eq(read(m, memory, sketches.centre, "sketch", sketches.read))
+        m.d.comb += self.data.eq(Cat(Cat(*lane) for lane in zip(*halves, strict=True)))
 
     def _address(self, centre: Value, word: Value) -> Value:
         row = centre[self._sizes.bank_bits :] if self._sizes.rows > 1 else Const(0, 1)

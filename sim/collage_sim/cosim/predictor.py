@@ -216,6 +216,10 @@ class Predictor:
             if not config.sample_bits or cluster >= config.dims or part >= WORDS_PER_COLUMN:
                 return False
             self._calibration[cluster, part], self._word_in_doubt = argument, (cluster, part)
+        elif operation == Operation.SET_WINDOW:
+            start, skip, last_bit = reg.WINDOW.unpack(argument).values()
+            fits = start <= config.max_code and skip < config.pieces and last_bit + 1 in config.window_shifts
+            return fits and cluster < config.windows and not model.clusters
         elif cluster >= model.clusters:
             return False
         elif operation == Operation.READ_CENTRE:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ..config import CoreConfig, power_of_two
+from ..windows import window_pages
 
 
 class Resources(NamedTuple):
@@ -41,6 +42,11 @@ WEIGHTS = {
     "front end": (481, 705),
     "sieve lanes": (2.65, 2.72),
     "sieve slots": (5.19, 6.23),
+    "lists": (3.0, 3.0),
+    "fence lanes": (1.45, 1.7),
+    "sketch bus": (2.0, 3.0),
+    "box edges": (3.5, 3.0),
+    "window columns": (12, 7),
 }
 
 
@@ -50,6 +56,7 @@ def terms(config: CoreConfig) -> dict[str, float]:
     word, entry, trees = config.lanes * config.bits, distance + 2 * config.cluster_bits, slots * config.banks
     lanes = trees * config.lanes * (config.bits + 1)
     extras = config.scores + 3 * config.teaching + config.context_bits / 16
+    sketch, is_box = config.sieve * config.sieve_lanes * (config.sketch_bits + 1), config.geometry == "box"
     return {
         "control": entry,
         "l1 lanes": lanes * (config.geometry != "box"),
@@ -65,8 +72,13 @@ def terms(config: CoreConfig) -> dict[str, float]:
         "columns": config.label_bits + config.count_bits + 40 * config.replacement + 40 * config.teaching,
         "overlap": config.overlap * entry,
         "front end": bool(config.sample_bits),
-        "sieve lanes": config.sieve * config.batch * config.lanes * (config.bits // 2 + 1),
-        "sieve slots": config.sieve * (config.batch + 4) * entry,
+        "sieve lanes": config.batch * sketch * (not is_box),
+        "sieve slots": config.probes * (config.batch + 4) * entry,
+        "lists": (config.sieve and not config.probes) * (config.batch + 4) * entry,
+        "fence lanes": config.batch * sketch * is_box,
+        "sketch bus": sketch * (1 + is_box + config.pools_sketches),
+        "box edges": sketch * is_box,
+        "window columns": (config.windows > 0) * (config.window_columns + 2) * (config.bits + 8),
     }
 
 
@@ -74,7 +86,7 @@ def _memories(config: CoreConfig) -> list[tuple[int, int, int]]:
     """(copies, width, depth) of each memory that is large enough to matter, the centres first."""
     word, capacity, cluster = config.lanes * config.bits, config.capacity, config.cluster_bits
     rows, distance = -(-capacity // config.banks), config.max_distance.bit_length()
-    points = power_of_two(config.batch * (6 if config.sieve else 2) + 4)
+    points = config.buffer_points
     found = [
         (config.banks, word, rows * config.words),
         (1, word, points * config.words),
@@ -88,15 +100,30 @@ def _memories(config: CoreConfig) -> list[tuple[int, int, int]]:
         (bool(config.sample_bits), 32, 4 * config.dims),
     ]
     if config.sieve:
-        keys = (config.batch, distance + 2 - config.bits // 2, 2 << cluster)
-        found += [keys, (config.batch, cluster, 2 << cluster), (1, cluster + 2, power_of_two(capacity + 64))]
-        return [
-            *found,
-            (1, word // 2 + distance + 2, capacity),
-            (1, word // 2, points),
-            (3, distance + 2, points),
-        ]
+        return found + _sieve_memories(config)
     return [*found, (config.batch * (config.batch > 1) * (config.words > 1), word, config.words)]
+
+
+def _sieve_memories(config: CoreConfig) -> list[tuple[int, int, int]]:
+    sketch, points, cluster = (
+        config.sieve_lanes * config.sketch_bits,
+        config.buffer_points,
+        config.cluster_bits,
+    )
+    base, sums = (config.sieve_lanes << config.fine_bits).bit_length() + 1, config.geometry == "l1"
+    listed, columns = min(config.capacity, config.longest_list), config.window_columns * (config.windows > 0)
+    sketches = [(1, sketch, points), (not config.shares_sketches, sketch, config.capacity)]
+    return [
+        *([(1, sketch, 2 * max(points, 2**cluster))] if config.pools_sketches else sketches),
+        (config.batch * config.probes, base - config.sketch_bits, 2 << cluster),
+        (config.batch, cluster, 2 * config.longest_list),
+        (1, cluster + 2, power_of_two(listed + 64)),
+        (1, cluster + 1, points),
+        (sums + config.probes, base, points),
+        (sums, base, config.capacity),
+        (columns, config.bits, window_pages(config) * power_of_two(config.pieces)),
+        (columns, config.bits + 4, config.windows // config.window_columns),
+    ]
 
 
 def memory_cost(config: CoreConfig) -> tuple[int, int]:
@@ -122,6 +149,13 @@ def estimate(config: CoreConfig) -> Resources:
     return Resources(round(luts) + memory_luts, round(flip_flops), rams)
 
 
+def centres_suit_spram(config: CoreConfig) -> bool:
+    """Whether a UP5K's four single-port RAMs can hold the centres."""
+    banks, width, depth = _memories(config)[0]
+    one_port = not (config.founds_live or config.shares_sketches)
+    return one_port and banks * -(-width // _SPRAM_BITS) * -(-depth // _SPRAM_WORDS) <= _SPRAMS
+
+
 def fits(config: CoreConfig, device: str) -> bool:
     return load(config, device) <= 1
 
@@ -133,13 +167,12 @@ def load(config: CoreConfig, device: str, *, memory: bool = True) -> float:
         # After Yosys, the flow folds LUTs into carry cells and flip-flops into block RAMs.
         amounts = terms(config)
         luts = found.luts - 1.08 * amounts["l1 lanes"] - 0.6 * amounts["sieve lanes"]
-        flip_flops = found.flip_flops - (config.banks + 1 + 2 * config.sieve) * config.lanes * config.bits
+        flip_flops = found.flip_flops - (config.banks + 1) * config.lanes * config.bits
+        flip_flops -= 2 * config.sieve * config.sieve_lanes * config.sketch_bits
         logic = max(luts / most.luts / _LUT_SHARE, flip_flops / most.flip_flops / _FLIP_FLOP_SHARE)
         return max(logic, memory * (found.block_rams + _SPARE_RAMS) / most.block_rams)
-    (banks, width, depth), *others = memories = _memories(config)
-    sprams = banks * -(-width // _SPRAM_BITS) * -(-depth // _SPRAM_WORDS)
     rams = cells = 0
-    for copies, width, depth in others if sprams <= _SPRAMS and not config.founds_live else memories:
+    for copies, width, depth in _memories(config)[centres_suit_spram(config) :]:
         if depth <= 4:
             cells += copies * width * depth * 3 // 2
         else:

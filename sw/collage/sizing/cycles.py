@@ -1,23 +1,26 @@
 """Cycles: the mean on a workload, which is an estimate, and the worst case, which is a bound."""
 
 from dataclasses import dataclass
-from math import gcd
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..config import CoreConfig
+from ..windows import window_pages
 from .workload import Workload
 
 _Floats = NDArray[np.float64]
 
 
-def cycles_per_point(config: CoreConfig, workload: Workload) -> float:
-    """An estimate for a stream that is never idle or stalled."""
-    each = (_sieved if config.sieve else _batched)(config, workload)
+def cycles_per_point(config: CoreConfig, workload: Workload, *, at_best: bool = False) -> float:
+    """An estimate for a stream that is never idle or stalled. `at_best` saves sieving the workload's sample."""
+    if config.sieve:
+        each = _sieved(config, workload, 0 * workload.centres if at_best else workload.survivors(config))
+    else:
+        each = _batched(config, workload)
     centres, words = workload.centres, config.words
     review = (_pipeline(config) + 30) * 2 + (
-        centres / 8 if config.sieve else centres * words * (1 + 0.5 / config.banks)
+        centres * words / 8 if config.sieve else centres * words * (1 + 0.5 / config.banks)
     )
     each = each + workload.reviews * (review + 1.5 * centres)  # the sweep
     return float(np.average(np.maximum(each, intake_cycles(config)), weights=workload.points))
@@ -25,11 +28,14 @@ def cycles_per_point(config: CoreConfig, workload: Workload) -> float:
 
 def intake_cycles(config: CoreConfig) -> int:
     """What a point takes to come in."""
-    beats, piece = config.beats_for(config.dims), gcd(config.beat_coordinates, config.lanes)
-    if config.words == 1 and config.lanes <= config.beat_coordinates:
-        return 2
-    pieces = config.words * config.lanes // piece
-    return pieces + (1 if piece == config.beat_coordinates else beats)
+    if config.one_piece:
+        return max(2, config.windows // config.window_columns)
+    whole_beats = config.piece_coordinates == config.beat_coordinates
+    arriving = config.pieces + (1 if whole_beats else config.beats_for(config.dims))
+    if not config.windows:
+        return arriving
+    rows = config.windows // config.window_columns
+    return max(arriving, rows, -(-(arriving + rows + 6) // window_pages(config)))
 
 
 def _pipeline(config: CoreConfig) -> int:
@@ -65,21 +71,21 @@ def _batched(config: CoreConfig, workload: Workload) -> _Floats:
     return (halted * (scan + committing + 6) + (1 - halted) * np.maximum(scan, committing + 2)) / committed
 
 
-def _sieved(config: CoreConfig, workload: Workload) -> _Floats:
-    slots, centres, foundings, pipeline = (
-        config.batch,
-        workload.centres,
-        workload.foundings,
-        _pipeline(config),
-    )
-    passes, survivors = workload.results_per_point, workload.survivors(config.bits)
-    probing = passes * (2 * pipeline + 2 * slots + 25)
-    bounding = np.maximum(centres + slots + 3, probing) / slots
+def _sieved(config: CoreConfig, workload: Workload, survivors: _Floats) -> _Floats:
+    slots, words, centres, foundings = config.batch, config.words, workload.centres, workload.foundings
+    passes, pipeline = workload.results_per_point if config.probes else 1, _pipeline(config)
     # A point also meets, unsieved, the centres founded since its batch was bounded.
-    measuring = np.minimum(survivors + foundings * (3.8 * slots), centres) + passes
+    met = np.minimum(survivors + foundings * slots * (3.8 if config.probes else 2.5), centres)
+    measuring = (met + passes) * words
+    if config.probes:
+        handover = passes * (2 * pipeline + slots * (1 + words) + 25)
+    else:
+        handover = slots * (survivors + 1.25) + 35
+    bounding = np.maximum(centres + slots + 3, handover) / slots
     steady = np.maximum(np.maximum(bounding, measuring), _commit(config, workload))
-    restart = 2 * centres + probing + 60
-    return steady + foundings * (1.5 * pipeline + 5 + measuring / 2) + workload.replacements * restart
+    founding = 1.5 * pipeline + 7 + words + 6 * config.pools_sketches + measuring / 2
+    restart = 2 * centres + handover + 60
+    return steady + foundings * founding + workload.replacements * restart
 
 
 @dataclass(frozen=True)
@@ -105,8 +111,12 @@ def worst_case(config: CoreConfig) -> WorstCase:
     arriving = intake_cycles(config) + config.dims * (config.sample_bits + 12) * bool(config.sample_bits) + 12
     if config.sieve:
         # Bound, screen and measure. A review only measures, unless a replacement has spoilt the lists.
-        search = ranks * (3 * _pipeline(config) + 3 * slots + 30) + 3 * slots + 40, 3
-        review = search if config.replacement else (_pipeline(config) + 20, 1)
+        search = (
+            ranks * (3 * _pipeline(config) + slots * (2 + words) + 30) + 3 * slots + 60,
+            1 + config.probes + words,
+        )
+        review = search if config.replacement else (_pipeline(config) + 20 + words, words)
+        arriving += config.windows // config.window_columns + 20 * bool(config.windows)
     else:
         search = review = (
             (slots + 1 + config.exits_early * _pipeline(config)) * words + _pipeline(config) + 12,

@@ -7,12 +7,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..config import MAX_BATCH, Settings
+from ..config import MAX_BATCH, CoreConfig, Settings
 from ..engine import Codes, Outcome, Results
+from ..windows import LEAST_SAMPLE, Windows, WindowSurvey
+from .survivors import survivor_counts
 
 _SEGMENTS = 24
-_SAMPLES_PER_SEGMENT = 6
-_MOST_VALUES = 2**25  # coordinates compared for one segment's sample
+_SAMPLES, _LEAST_SAMPLES = 192, 3  # points of the whole stream, and of each segment
+_MOST_VALUES = 2**24  # coordinates compared for one segment's sample
 _Floats = NDArray[np.float64]
 
 
@@ -74,9 +76,17 @@ class Workload:
         shares = means(appended), means(replaced), means(reviews)
         return cls(points, means(met), *shares, settings.results_per_point, run)
 
-    def survivors(self, bits: int) -> _Floats:
-        """Centres that a sieve leaves for each point. With no data to go by, it leaves them all."""
-        return self._run.survivors(bits) if self._run else self.centres
+    @property
+    def has_data(self) -> bool:
+        return self._run is not None
+
+    def survivors(self, config: CoreConfig) -> _Floats:
+        """Centres that this sieve leaves for each point. With no data to go by, it leaves them all."""
+        return self._run.survivors(config) if self._run else self.centres
+
+    def windows(self, config: CoreConfig) -> Windows:
+        """Those that suit the stream."""
+        return self._run.survey.fit(config) if self._run and self._run.survey else Windows.default(config)
 
     def words_read(self, lanes: int, batch: int) -> _Floats | float:
         """The share of the centres' words that early exit reads."""
@@ -97,48 +107,52 @@ class _Run:
     edges: NDArray[np.int_]
     met: NDArray[np.int_]
     founders: NDArray[np.intp]
-    _survivors: dict[int, _Floats] = field(default_factory=dict)
+    _survivors: dict[tuple[int, ...], _Floats] = field(default_factory=dict)
     _exits: dict[int, list[_Floats]] = field(default_factory=dict)
 
     def _lengths(self, gaps: NDArray[np.integer]) -> NDArray[np.integer]:
         return gaps.sum(axis=-1) if self.settings.geometry == "l1" else gaps.max(axis=-1)
 
+    @cached_property
     def _samples(self) -> list[tuple[NDArray[np.int32], NDArray[np.int32], float]]:
         """For each segment: some points, the centres that they meet or an even share, and 1 / that share."""
         found = []
         for start, end in zip(self.edges, self.edges[1:], strict=False):
-            rows = np.linspace(start, end - 1, _SAMPLES_PER_SEGMENT).astype(int)
+            rows = np.linspace(
+                start, end - 1, max(_SAMPLES * (end - start) // self.edges[-1], _LEAST_SAMPLES)
+            ).astype(int)
             count = max(int(self.met[rows[len(rows) // 2]]), 1)
             every = -(-count * len(rows) * self.codes.shape[1] // _MOST_VALUES)
             centres = self.centres[:count:every] if len(self.centres) else self.codes[:1]
             found.append((self.codes[rows].astype(np.int32)[:, None], centres.astype(np.int32), every))
         return found
 
-    def survivors(self, bits: int) -> _Floats:
-        if bits not in self._survivors:
-            self._survivors[bits] = np.array(
-                [every * self._left(points, centres, bits // 2) for points, centres, every in self._samples()]
-            )
-        return self._survivors[bits]
-
-    def _left(self, points: NDArray[np.int32], centres: NDArray[np.int32], half: int) -> float:
-        settings = self.settings
-        errors = sum(np.abs((codes >> half) - codes % 2**half).sum(axis=-1) for codes in (points, centres))
-        bounds = (2**half + 1) * np.abs((points >> half) - (centres >> half)).sum(axis=-1) - errors
-        ranked = np.argsort(bounds, axis=1)[:, : settings.results_per_point]
-        reach = np.take_along_axis(np.abs(points - centres).sum(axis=-1), ranked, 1).max(axis=1)
-        if settings.mode == "teach":
-            reach = np.maximum(reach * settings.scores, settings.green)
-        elif settings.mode != "neighbours" and not settings.scores:
-            reach = np.minimum(reach, settings.green)
-        return float(
-            (bounds <= np.maximum(reach, settings.amber * settings.learns)[:, None]).sum(axis=1).mean()
+    @cached_property
+    def survey(self) -> WindowSurvey | None:
+        radius = max(self.settings.green, self.settings.amber)
+        return (
+            WindowSurvey(self.codes, radius, self.settings.geometry)
+            if len(self.codes) >= LEAST_SAMPLE
+            else None
         )
+
+    def survivors(self, config: CoreConfig) -> _Floats:
+        key = config.bits, config.windows, config.windows and config.piece_coordinates
+        if key not in self._survivors:
+            windows = None
+            if config.windows:
+                windows = self.survey.fit(config) if self.survey else Windows.default(config)
+            counts = [
+                every * survivor_counts(config, windows, self.settings, points[:, 0], centres)
+                for points, centres, every in self._samples
+            ]
+            self._survivors[key] = np.array(counts).T
+        return self._survivors[key][int(config.probes)]
 
     def words_read(self, lanes: int, batch: int) -> _Floats:
         if lanes not in self._exits:
             self._exits[lanes] = [
-                self._still_wanted(points, centres, lanes) for points, centres, _ in self._samples()
+                self._still_wanted(points, centres, lanes) for points, centres, _ in self._samples
             ]
         # A word is read if any point of the batch wants it.
         return np.array([(1 - (1 - wanted) ** batch).mean() for wanted in self._exits[lanes]])

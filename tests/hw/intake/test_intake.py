@@ -2,7 +2,7 @@ import pytest
 
 from block_sim import log, simulate, sizes_of
 from collage_hw.intake.intake import Intake
-from collage_hw.sizes import BUFFER_SLACK
+from collage.config import BUFFER_SLACK
 
 SIZES = sizes_of(3, bits=7, lanes=2, stream_bits=16, context_bits=3)
 

@@ -9,6 +9,7 @@ from typing import Any
 from collage import CollageError, CoreConfig
 from collage.serial_bus import check_baud
 from collage.serial_protocol import DEFAULT_BAUD
+from collage.sizing.area import centres_suit_spram
 
 from ...boot.program import Program
 from ...bridge.bridge import Line, bridge_verilog
@@ -62,17 +63,12 @@ def build_plan(
     options = f"--freq {line.clock_hz / 1e6} --seed {seed} --timing-allow-fail --report {REPORT}"
     plan = platform.prepare(Top(board.family, pll, lamp=bool(program)), nextpnr_opts=options, emit_src=False)
     steps = ["read_verilog bridge.v", "read_rtlil top.il"]
-    if board.family == "ice40" and _fits_spram(config):
+    if board.family == "ice40" and centres_suit_spram(config):
         # Yosys would give a small table block RAM, of which the rest of the core leaves too little.
         steps.append(f'setattr -set ram_style "huge" a:{ATTRIBUTE}=exact')
     steps.append(netlist_script(board.family, "top"))
     plan.files["top.ys"] = "; ".join(steps)
     return plan, line
-
-
-def _fits_spram(config: CoreConfig) -> bool:
-    """The UP5K has four SPRAMs of 16,384 x 16 bits."""
-    return -(-config.lanes * config.bits // 16) * -(-config.capacity * config.words // 16384) <= 4
 
 
 def build_bitstream(

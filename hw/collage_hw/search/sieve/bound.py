@@ -1,6 +1,6 @@
-"""A lower bound on the L1 distance, from the top half of each coordinate.
+"""A lower bound on the L1 distance, from the top half of each fine value.
 
-Write a coordinate as two halves, `high` and `low`, and round it to `high` written twice, which is
+Write a value as two halves, `high` and `low`, and round it to `high` written twice, which is
 `step * high`. The error is `|low - high|`. This rounds away from mid-range, so it stretches distances
 and wins back part of what the triangle inequality gives up:
 
@@ -14,23 +14,19 @@ from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value, signed
 
-from collage import CoreConfig
-
 from ...lib.adder_tree import Term, adder_tree
 from ...lib.delay import Delays
 from ...lib.pipeline import data_register, registered, split
 from ...sizes import Sizes
 from ..distance_tree import DistanceTree, tree_latency
+from .sketch import fine_distance_bits, sketch_of
 
 
-def bound_shape(config: CoreConfig) -> Shape:
+def bound_shape(sizes: Sizes) -> Shape:
     """Holds a `base`, that less an overlap, and a radius less a `base`."""
-    most = 2 ** config.max_distance.bit_length() + config.dims * 2 ** (config.bits // 2)
+    config = sizes.config
+    most = 2 ** fine_distance_bits(sizes) + (config.windows or config.dims) * 2**config.sketch_bits
     return Shape.cast(range(-most, most + 1))
-
-
-def highs(word: Value, bits: int) -> Value:
-    return Cat(coordinate[bits // 2 :] for coordinate in split(word, bits))
 
 
 def times_step(value: Value, bits: int) -> Value:
@@ -43,9 +39,9 @@ def _total(m: Module, word: Value, width: int) -> Value:
 
 def bases(m: Module, later: Delays, sizes: Sizes, piece: Any) -> tuple[Value, Value]:
     """Each arriving point's `base`, and a strobe for the cycle in which it is valid."""
-    bits, lanes = sizes.config.bits, sizes.piece_coordinates
+    bits, lanes = sizes.config.fine_bits, len(piece.coordinates) // sizes.config.fine_bits
     coordinates = later.data(piece.coordinates, 1)
-    high = highs(coordinates, bits)
+    high = sketch_of(sizes, coordinates)
     m.submodules.error = error = DistanceTree(lanes, bits // 2, "l1")
     m.d.comb += [
         error.point.eq(high),
@@ -57,7 +53,7 @@ def bases(m: Module, later: Delays, sizes: Sizes, piece: Any) -> tuple[Value, Va
     stage = tree_latency(lanes) + 2
     present = Signal()
     m.d.comb += present.eq(piece.place.any())
-    base, fresh = data_register(bound_shape(sizes.config), "base"), Signal(init=1)
+    base, fresh = data_register(bound_shape(sizes), "base"), Signal(init=1)
     with m.If(later.strobe(present, stage)):
         m.d.sync += [base.eq(Mux(fresh, 0, base) + share), fresh.eq(later.strobe(piece.ends_point, stage))]
     return base, later.strobe(piece.ends_point, stage + 1)
@@ -65,9 +61,9 @@ def bases(m: Module, later: Delays, sizes: Sizes, piece: Any) -> tuple[Value, Va
 
 def key_shape(sizes: Sizes) -> Shape:
     """A key is a bound less the point's base, which all the bounds of one point share."""
-    return signed(bound_shape(sizes.config).width - sizes.config.bits // 2)
+    return signed(bound_shape(sizes).width - sizes.config.sketch_bits)
 
 
 def as_key(sizes: Sizes, bound: Value) -> Value:
     """Bounds and thresholds both lose their low bits. Rounding both down never rules out more."""
-    return bound[sizes.config.bits // 2 : bound_shape(sizes.config).width].as_signed()
+    return bound[sizes.config.sketch_bits : bound_shape(sizes).width].as_signed()

@@ -1,72 +1,86 @@
-"""One point's half-width tree."""
+"""One point's half-width L1 tree."""
 
 from typing import Any
 
-from amaranth import Const, Module, Mux
+from amaranth import Const, Module, Mux, Value
 from amaranth.lib.wiring import In, Out
 
 from ...lib.block import Block
-from ...lib.pipeline import below, data_register, fanned_out, held_word, registered, segments
+from ...lib.pipeline import below, data_register, registered, wire
 from ...sizes import Sizes
 from .bound import as_key, bound_shape, key_shape, times_step
 from .overlap import overlap, overlap_latency
-
-
-def key_latency(sizes: Sizes) -> int:
-    return overlap_latency(sizes.config.lanes) + 2
+from .slot import held_point, meets, slot_members
 
 
 class Bounder(Block):
-    """Bounds one point's distance to a centre a cycle, and remembers the centre with the lowest bound.
+    """Bounds one point's distance to a skewed centre a cycle. `preview` is `word` a cycle sooner.
 
-    `word` is a point, two cycles after `load`, or a skewed centre. `preview` is `word` a cycle sooner.
-    `key` is the bound less the point's base, and follows `word` by `key_latency`. `centre_base` comes a
-    cycle before `key`, and `compare` with it. `stored_key`, `centre` and `close` come a cycle after it.
-    `context` comes two cycles before `key`. It is the point's during `load_context`, and else the centre's.
+    A key is the bound less the point's base. `base` comes a cycle before `compare`, and is the centre's.
+
+    For a probe, it gives each `stored_key` and remembers the centre with the lowest. That key, `centre` and
+    `close` come a cycle after `compare`. With no probe, a centre `passes` then if its key is low enough: for
+    a point, `base` is the reach less its base.
     """
 
     def __init__(self, sizes: Sizes) -> None:
-        self._sizes = sizes
+        self._sizes, width = sizes, sizes.sketch_word_bits
+        probing = {
+            "close": In(1),
+            "centre": In(sizes.cluster_bits),
+            "stored_key": Out(key_shape(sizes)),
+            "candidate": Out(sizes.cluster_bits),  # the centre of lowest bound, in the batch last closed
+        }
         super().__init__(
-            dict.fromkeys(("word", "preview"), In(sizes.word_bits // 2))
-            | dict.fromkeys(("load", "compare", "close", "load_context"), In(1))
-            | {
-                "centre_base": In(bound_shape(sizes.config)),
-                "context": In(sizes.config.context_bits or 1),
-                "centre": In(sizes.cluster_bits),
-                "stored_key": Out(key_shape(sizes)),
-                "candidate": Out(sizes.cluster_bits),  # the centre of lowest bound, in the batch last closed
-            }
+            slot_members(sizes, width)
+            | {"preview": In(width), "base": In(bound_shape(sizes))}
+            | (probing if sizes.config.probes else {"passes": Out(1)})
         )
+
+    @staticmethod
+    def latency(sizes: Sizes) -> int:
+        return overlap_latency(sizes.config.sieve_lanes) + 2
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        bits = self._sizes.config.bits
-        point = held_word(m, self.word, fanned_out(m, self.load, len(segments(self.word)), "load"))
-        shared = overlap(m, point, self.word, self.preview, bits // 2)
-        scaled = registered(m, times_step(shared, bits), "scaled")
-        key = as_key(self._sizes, self.centre_base - scaled.shift_left(1))
-        if self._sizes.config.context_bits:
-            context = data_register(len(self.context), "own_context")
-            with m.If(self.load_context):
-                m.d.sync += context.eq(self.context)
-            farthest = Const(2 ** (len(key) - 1) - 1, key.shape())
-            key = Mux(registered(m, context == self.context, "met"), key, farthest)
-        key = registered(m, key, "key")
-        m.d.comb += self.stored_key.eq(registered(m, key, "last_key"))
-
-        lowest, lowest_centre = (
-            data_register(key.shape(), "lowest"),
-            data_register(len(self.centre), "leader"),
+        sizes, config = self._sizes, self._sizes.config
+        shared = overlap(m, held_point(m, self.word, self.load), self.word, self.preview, config.sketch_bits)
+        scaled = registered(m, times_step(shared, config.fine_bits), "scaled")
+        key, met = (
+            as_key(sizes, self.base - scaled.shift_left(1)),
+            meets(m, sizes, self.context, self.load_late),
         )
-        first, improves = data_register(1, "first"), data_register(1, "improves")
+        if config.probes:
+            farthest = Const(2 ** (len(key) - 1) - 1, key.shape())
+            self._keep_lowest(
+                m, registered(m, Mux(met, key, farthest) if config.context_bits else key, "key")
+            )
+            return m
+        limit = data_register(key.shape(), "limit")
+        with m.If(registered(m, self.load_late, "loads_limit")):
+            m.d.sync += limit.eq(as_key(sizes, self.base))
+        counts = registered(m, self.compare & registered(m, met, "still_met"), "counts")
+        m.d.comb += self.passes.eq(
+            counts & ~registered(m, below(limit, registered(m, key, "key")), "too_far")
+        )
+        return m
+
+    def _keep_lowest(self, m: Module, key: Value) -> None:
+        m.d.comb += self.stored_key.eq(registered(m, key, "last_key"))
+        lowest, leader = data_register(key.shape(), "lowest"), data_register(len(self.centre), "leader")
+        compared, improved = registered(m, self.compare, "compared"), data_register(1, "improved")
+        first = data_register(1, "first")
+        m.d.sync += first.eq(self.load_late | self.close | (first & ~compared))
         # `lowest` is a cycle late, so a key that follows an improvement meets that key directly.
-        lower = Mux(improves, below(key, self.stored_key), below(key, lowest))
-        m.d.sync += [first.eq(~self.compare), improves.eq(self.compare & (first | lower))]
+        beats_last, beats_lowest = (
+            registered(m, below(key, other), f"beats_{name}")
+            for name, other in (("last", self.stored_key), ("lowest", lowest))
+        )
+        improves = wire(m, compared & (first | Mux(improved, beats_last, beats_lowest)), "improves")
+        m.d.sync += improved.eq(improves)
         with m.If(improves):
-            m.d.sync += [lowest.eq(self.stored_key), lowest_centre.eq(self.centre)]
+            m.d.sync += [lowest.eq(self.stored_key), leader.eq(self.centre)]
         candidate = data_register(len(self.centre), "kept_leader")
         with m.If(self.close):
-            m.d.sync += candidate.eq(lowest_centre)
+            m.d.sync += candidate.eq(leader)
         m.d.comb += self.candidate.eq(candidate)
-        return m

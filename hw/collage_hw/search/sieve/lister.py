@@ -1,4 +1,4 @@
-"""The sieve's fourth stage: the survivors, point by point."""
+"""The sieve's last stage: the survivors, point by point."""
 
 from typing import Any
 
@@ -7,23 +7,29 @@ from amaranth.lib.wiring import In, Out
 
 from ...lib.block import Block
 from ...lib.delay import Delays
-from ...lib.pipeline import gather, wire
+from ...lib.pipeline import data_register, gather, wire
 from ...sizes import Sizes
 from .batch import handover
 from .groups import group_of, in_use
-from .screen import listing_port
 from .shortlist import entry_port
+from .survivors import listing_port
 
 
 class Lister(Block):
-    """Gives each screen a turn to read its list out. `was_reset` is the reset, a cycle late."""
+    """Gives each slot a turn to read its list out, once it `begins` there, until none is `busy`.
+
+    `was_reset` is the reset, a cycle late.
+    """
 
     def __init__(self, sizes: Sizes) -> None:
+        self._may_fill = sizes.config.capacity > sizes.config.longest_list
         super().__init__(
             {
                 "was_reset": In(1),
                 "screened": In(handover(sizes)),
                 "listings": Out(listing_port(sizes)).array(sizes.config.batch),
+                "begins": Out(sizes.config.batch),
+                "busy": Out(1),
                 "entries": Out(entry_port(sizes)),
             }
         )
@@ -35,11 +41,17 @@ class Lister(Block):
         entry = gather(m, [listing.entry for listing in self.listings], "listed")
         centre, is_centre, is_end = entry[:-2], entry[-2], entry[-1]
         unlisted = Signal(signed(len(batch.last_slot) + 1), init=-1)  # after the one in hand
-        busy = ~unlisted[-1]
+        busy, seen = self.busy, batch.centres
+        m.d.comb += busy.eq(~unlisted[-1])
+        if self._may_fill:  # a full list says nothing of the centres after its last
+            following = data_register(len(seen), "following")
+            with m.If(is_centre):
+                m.d.sync += following.eq(centre + 1)
+            seen = Mux(is_centre, following, seen)
         m.d.sync += [
             entries.put.eq((is_centre | is_end) & busy),
             entries.is_end.eq(is_end),
-            entries.number.eq(Mux(is_end, batch.centres, centre)),
+            entries.number.eq(Mux(is_end, seen, centre)),
             begin.eq(screened.ready & ~busy & ~begin),
         ]
         with m.If(entries.put & entries.is_end):
@@ -52,7 +64,7 @@ class Lister(Block):
         for slot, listing in enumerate(self.listings):
             stage = group_of(slot) + 1
             m.d.comb += [
-                listing.begin.eq(later.branch(begin, stage + 1)),
+                self.begins[slot].eq(later.branch(begin, stage + 1)),
                 listing.page.eq(later.branch(page, stage + 1)),
                 listing.may_list.eq(later.branch(entries.room, stage)),
                 listing.take_turn.eq(turn & in_use(m, later, last_slot, slot)),

@@ -12,6 +12,7 @@ from amaranth import Const, Module, Value
 from ...lib.adder_tree import Term, add_pairs, adder_tree, tree_levels
 from ...lib.pipeline import data_register, registered, split, wire
 from ...lib.placement import place
+from .slot import exceeds, lowest_bits
 
 RUN_LANES = 4
 _CHAIN_BITS = 15  # with the cell that starts it, two ECP5 tiles
@@ -52,18 +53,12 @@ def overlap(m: Module, point: Value, centre: Value, preview: Value, width: int) 
 
 
 def _minima(m: Module, point: Value, centre: Value, preview: Value, width: int) -> Value:
-    # All lanes at once, each in its lowest bit: a word operation simulates far faster than its bits.
     size = len(point)
-    lowest_bits = Const(sum(1 << bit for bit in range(0, size, width)), size)
-    above, differs = wire(m, point & ~preview, "above"), wire(m, point ^ preview, "differs")
     # Where the other bits agree, an odd point is never the smaller and an even one never the larger.
-    larger = point
-    for bit in range(1, width):
-        larger = above[bit:] | (~differs[bit:] & larger[: size - bit])
-    compared, larger = larger & lowest_bits, data_register(size, "larger")
+    compared, larger = exceeds(m, point, preview, width, if_equal_above=point), data_register(size, "larger")
     larger.attrs.update(place("area"))
     m.d.sync += larger.eq(compared)
     # The top bit of a minimum is an AND, which needs no comparison.
-    top = point & lowest_bits.shift_left(width - 1)[:size]
+    top = point & lowest_bits(size, width).shift_left(width - 1)[:size]
     take_centre = reduce(or_, (larger.shift_left(bit)[:size] for bit in range(width - 1)), top)
     return wire(m, point ^ ((point ^ centre) & take_centre), "smaller")

@@ -2,23 +2,22 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out
 
 from ... import interfaces
 from ...lib.block import Block
 from ...lib.delay import Delays
-from ...lib.pipeline import below, data_register, gated, gather, registered, wire
+from ...lib.pipeline import below, data_register, gated, gather, index_bits, registered, wire
 from ...sizes import Sizes
 from ..token import measurements
-from .batch import handover
+from .batch import handover, is_near
 from .bound import as_key, key_shape
 from .coarse_scan import bounded_port
 from .groups import addressed, group_of, in_use
 from .screen import threshold_port
 from .shortlist import probe_port
-
-_LEAD_BATCHES = 3
+from .sketch import fine_distance, scaling_latency
 
 
 class Prober(Block):
@@ -35,6 +34,7 @@ class Prober(Block):
                 "rules": In(interfaces.rules(sizes)),
                 "progress": In(interfaces.progress(sizes)),
                 "was_reset": In(1),
+                "last_bit": In(index_bits(sizes.config.bits)),
                 "bounded": In(bounded_port(sizes)),
                 "probes": Out(probe_port(sizes)),
                 "measured": In(measurements(sizes)),
@@ -48,9 +48,7 @@ class Prober(Block):
         bounded, probed, later = self.bounded, self.probed, Delays(m)
         batch: Any = Signal.like(probed.batch, reset_less=True)
         occupied, awaiting = Signal(), Signal()
-        # Every point in flight meets each new centre unsieved, so running far ahead only makes work.
-        lead = registered(m, (bounded.start - self.progress.committed)[: len(bounded.start)], "lead")
-        near = registered(m, below(lead, Const(_LEAD_BATCHES * len(self.thresholds))), "near")
+        near = is_near(m, self._sizes, bounded.start, self.progress.committed)
         m.d.comb += [bounded.may_close.eq(~occupied & near), probed.batch.eq(batch)]
         with m.If(bounded.close):
             m.d.sync += [occupied.eq(1), batch.eq(bounded.batch)]
@@ -65,7 +63,8 @@ class Prober(Block):
             with m.If(bounded.close):
                 m.d.sync += [end.eq(bounded.end), final.eq(bounded.final), widen.eq(~final)]
         self._ask(m, later, batch.last_slot, awaiting)
-        answered = self._answer(m, later, self._reach(m, batch.centres), widen)
+        reach = fine_distance(m, self._sizes, self._reach(m, batch.centres), self.last_bit)
+        answered = self._answer(m, later, reach, widen)
         with m.If(awaiting & registered(m, answered == end, "all_answered", 2)):
             m.d.sync += [awaiting.eq(0), probed.ready.eq(final), occupied.eq(final)]
         return m
@@ -107,7 +106,8 @@ class Prober(Block):
 
     def _answer(self, m: Module, later: Delays, reach: Value, widen: Signal) -> Value:
         """Turns measurements into thresholds, and gives the first point that has none yet."""
-        sizes, bounded, answered = self._sizes, self.bounded, self.measured.valid
+        sizes, bounded = self._sizes, self.bounded
+        answered = later.strobe(self.measured.valid, scaling_latency(sizes))
         point = data_register(sizes.point_bits, "answered_point")
         m.d.comb += bounded.point.eq(point)
         with m.If(later.strobe(answered, 1)):

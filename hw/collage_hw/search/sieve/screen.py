@@ -1,16 +1,17 @@
-"""One point's memory of its bounds, and its list of survivors."""
+"""One point's memory of its bounds."""
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, signed
+from amaranth import Const, Module
 from amaranth.lib.wiring import In, Out, Signature
 
 from ...lib.block import Block
 from ...lib.memory import ram, read, write
-from ...lib.pipeline import below, data_register, gated, registered
+from ...lib.pipeline import below, data_register, registered
 from ...lib.placement import place
 from ...sizes import Sizes
 from .bound import key_shape
+from .survivors import finding_port
 
 
 def key_port(sizes: Sizes) -> Signature:
@@ -35,24 +36,10 @@ def screening_port(sizes: Sizes) -> Signature:
     )
 
 
-def listing_port(sizes: Sizes) -> Signature:
-    return Signature(
-        {
-            "begin": Out(1),  # at least a cycle before `take_turn`
-            "page": Out(1),
-            "take_turn": Out(1),
-            "drop_turn": Out(1),  # stands in for the reset
-            "may_list": Out(1),
-            "pass_turn": In(1),
-            "entry": In(sizes.cluster_bits + 2),  # a centre, is-centre, is-end; otherwise 0
-        }
-    )
-
-
 class Screen(Block):
-    """Stores one point's keys, lists the centres whose keys pass its threshold, and reads that list out.
+    """Stores one point's keys, and finds the centres whose keys pass its threshold.
 
-    Both memories have two pages, so that three batches are at work at once.
+    It has two pages, so that one batch is bounded while the one before is screened.
     """
 
     def __init__(self, sizes: Sizes, slot: int) -> None:
@@ -62,25 +49,19 @@ class Screen(Block):
                 "keys": In(key_port(sizes)),
                 "threshold": In(threshold_port(sizes)),
                 "screening": In(screening_port(sizes)),
-                "listing": In(listing_port(sizes)),
+                "listed": In(1),  # the lister has taken the batch
+                "findings": Out(finding_port(sizes)),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        centre_bits, shape = self._sizes.cluster_bits, key_shape(self._sizes)
-        screening, port = self.screening, self.listing
-        m.submodules.keys = keys = ram(shape, 2 << centre_bits, **place("slot", self._slot))
-        m.submodules.survivors = survivors = ram(centre_bits, 2 << centre_bits, **place("slot", self._slot))
+        shape, screening, findings = key_shape(self._sizes), self.screening, self.findings
+        m.submodules.keys = keys = ram(shape, 2 << self._sizes.cluster_bits, **place("slot", self._slot))
         write(m, keys, self.keys.row, self.keys.key, self.keys.store)
 
         next_threshold, threshold = data_register(shape, "next_threshold"), data_register(shape, "limit")
-        # The last survivor's place, or -1.
-        top = data_register(signed(centre_bits + 1), "top", init=-1)
         stored = read(m, keys, screening.fetch_row, "stored", screening.fetch)
-        passes = registered(m, screening.test & ~below(threshold, stored), "passes")
-        row = Cat(top[:centre_bits], screening.tested_row[-1])
-        write(m, survivors, row, screening.tested_row[:-1], registered(m, passes, "passed"))
         narrower = (
             self.threshold.widen & below(self.threshold.key, next_threshold)
             if self._sizes.ranks > 1
@@ -88,22 +69,12 @@ class Screen(Block):
         )
         with m.If(self.threshold.set & ~narrower):
             m.d.sync += next_threshold.eq(self.threshold.key)
-        with m.If(passes):
-            m.d.sync += top.eq(top + 1)
         with m.If(screening.begin):
-            m.d.sync += [threshold.eq(next_threshold), top.eq(-1)]
-
-        last, position = data_register(centre_bits, "last"), data_register(centre_bits, "position")
-        listing, finished = data_register(1, "listing"), data_register(1, "finished")
-        lists, ends = data_register(2, "lists"), data_register(2, "ends")
-        steps = listing & port.may_list
-        m.d.comb += port.pass_turn.eq(steps & finished)
-        m.d.sync += [lists.eq(Cat(steps & ~finished, lists)), ends.eq(Cat(port.pass_turn, ends))]
-        m.d.sync += listing.eq(~port.drop_turn & (port.take_turn | (listing & ~port.pass_turn)))
-        with m.If(steps):
-            m.d.sync += [position.eq(position + 1), finished.eq(position == last)]
-        with m.If(port.begin):
-            m.d.sync += [last.eq(top), position.eq(0), finished.eq(top[-1])]
-        centre = read(m, survivors, Cat(position, port.page), "survivor", listing)
-        m.d.comb += port.entry.eq(Cat(gated(centre, lists[1]), lists[1], ends[1]))
+            m.d.sync += threshold.eq(next_threshold)
+        m.d.comb += [
+            findings.begin.eq(screening.begin),
+            findings.passes.eq(registered(m, screening.test & ~below(threshold, stored), "passes")),
+            findings.row.eq(screening.tested_row),
+            findings.seal.eq(self.listed),
+        ]
         return m

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, ResetInserter, Signal
+from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib.fifo import SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out, Signature
 
@@ -35,7 +35,7 @@ class Shortlist(Block):
     A list is its centres in rising order, then an entry with `is_end` whose `number` says how many centres
     the sieve saw. Any founded since are compared unsieved. A new centre only brings the nearest closer, so
     a list stays sufficient. `probes` take the cycles in which the tree would be idle, such as a close's.
-    `restart` drops every list and probe.
+    `restart` drops every list and probe. A halt lets a probe that has begun finish its words.
     """
 
     def __init__(self, sizes: Sizes) -> None:
@@ -45,6 +45,7 @@ class Shortlist(Block):
                 "rules": In(interfaces.rules(sizes)),
                 "progress": In(interfaces.progress(sizes)),
                 "restart": In(1),
+                "last_word": In(sizes.word_index_bits),
                 "entries": In(entry_port(sizes)),
                 "probes": In(probe_port(sizes)),
                 "token": Out(tokens(sizes, 1)),
@@ -66,7 +67,7 @@ class Shortlist(Block):
 
     def _keep(self, m: Module, upcoming: SyncFIFOBuffered) -> None:
         sizes, progress, later = self._sizes, self.progress, Delays(m)
-        pointer_bits = index_bits(sizes.config.capacity + 2 * _LISTING_SLACK)
+        pointer_bits = index_bits(min(sizes.config.capacity, sizes.config.longest_list) + 2 * _LISTING_SLACK)
         m.submodules.entries = entries = ram(len(self.entries.number) + 1, 1 << pointer_bits)
         m.submodules.list_ends = list_ends = ram(pointer_bits, sizes.buffer_points)
         head, cursor, floor = Signal(pointer_bits), Signal(pointer_bits), Signal(pointer_bits)
@@ -108,36 +109,48 @@ class Shortlist(Block):
         m.d.sync += queue_has_room.eq(ahead < SIEVE_QUEUE_DEPTH - 4)
         last_centre = registered(m, (self.rules.centres - 1)[: len(number)], "last_centre")
 
-        m.d.comb += [
-            token.load.eq(0),
-            token.word.eq(0),
-            token.slots.eq(1),
-            token.banks.eq(1),
-            token.first_word.eq(1),
-            token.last_word.eq(1),
-        ]
-        takes = upcoming.r_rdy & queue_has_room & ~catching_up & ~closing
+        m.d.comb += [token.load.eq(0), token.slots.eq(1), token.banks.eq(1)]
+        free = ~self._walk_words(m, token)
+        takes = upcoming.r_rdy & queue_has_room & ~catching_up & ~closing & free
         compares = wire(m, catching_up | (takes & ~is_end), "compares")
         probe, has_probe = data_register(len(probes.r_data), "next_probe"), Signal()
-        closes, probing = closing | (takes & is_end & ~is_stale), has_probe & ~compares & ~self._halt
+        closes = (closing & free) | (takes & is_end & ~is_stale)
+        probing = has_probe & ~compares & ~self._halt & free
         m.d.comb += [upcoming.r_en.eq(takes), probes.r_en.eq(~has_probe)]
         m.d.sync += has_probe.eq(Mux(has_probe, ~probing, probes.r_rdy) & ~self.restart)
         with m.If(~has_probe):
             m.d.sync += probe.eq(probes.r_data)
         listed = Cat(Mux(catching_up, newcomer, number)[: sizes.cluster_bits], point)
-        m.d.sync += [
-            Cat(token.centre, token.point).eq(Mux(compares, listed, probe)),
-            token.compare.eq(compares & ~self._halt),
-            token.close.eq(closes & ~self._halt),
-            token.probe.eq(probing),
-            newcomer.eq(Mux(catching_up, newcomer + 1, number)),
-        ]
         caught_up = newcomer == last_centre
-        m.d.sync += [
-            catching_up.eq(Mux(catching_up, ~caught_up, takes & is_end & is_stale)),
-            closing.eq(catching_up & caught_up),
-        ]
+        m.d.sync += token.close.eq(closes & ~self._halt)
+        with m.If(free):
+            m.d.sync += [
+                Cat(token.centre, token.point).eq(
+                    Mux(compares, listed, probe) if sizes.config.probes else listed
+                ),
+                token.compare.eq(compares),
+                token.probe.eq(probing),
+                newcomer.eq(Mux(catching_up, newcomer + 1, number)),
+                catching_up.eq(Mux(catching_up, ~caught_up, takes & is_end & is_stale)),
+                closing.eq(catching_up & caught_up),
+            ]
         with m.If(closes):
             m.d.sync += point.eq(point + 1)
         with m.If(self._halt):
-            m.d.sync += [point.eq(progress.committed), catching_up.eq(0), closing.eq(0)]
+            m.d.sync += [point.eq(progress.committed), catching_up.eq(0), closing.eq(0), token.compare.eq(0)]
+        with m.If(self.restart):
+            m.d.sync += token.probe.eq(0)
+
+    def _walk_words(self, m: Module, token: Any) -> Value:
+        """Gives whether the token's centre has more words to come."""
+        if self._sizes.config.words == 1:
+            m.d.comb += [token.word.eq(0), token.first_word.eq(1), token.last_word.eq(1)]
+            return Const(0)
+        unfinished = wire(m, (token.compare | token.probe) & ~token.last_word, "unfinished")
+        before_last = registered(m, (self.last_word - 1)[: len(token.word)], "before_last")
+        m.d.sync += [
+            token.word.eq(Mux(unfinished, token.word + 1, 0)),
+            token.first_word.eq(~unfinished),
+            token.last_word.eq(Mux(unfinished, token.word == before_last, self.last_word == 0)),
+        ]
+        return unfinished

@@ -13,9 +13,12 @@ from ..engine import engine_members
 from .coarse_scan import CoarseScan, key_stage_of
 from .lister import Lister
 from .prober import Prober
+from .projector import Projector
+from .relay import Relay
 from .screen import Screen
 from .screener import Screener
 from .shortlist import Shortlist
+from .survivors import Survivors
 
 _DRAIN_CYCLES = 8  # after the last key, for it to be stored and for the reset to reach the last slot
 
@@ -28,6 +31,8 @@ class Sieve(Block):
     3. Screen: a centre survives if its bound is within amber, or within both green and that measurement.
     4. List: the survivors go to the exact tree, point by point.
 
+    With no probe, step 1 does the screening, against green and amber alone.
+
     A centre that is ruled out could not have changed the result. The stages overlap, and each hands a
     batch on only when the next has let go of the one before.
     """
@@ -38,44 +43,79 @@ class Sieve(Block):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        sizes, slots = self._sizes, self._sizes.config.batch
+        sizes, config, store, restart = self._sizes, self._sizes.config, self.store, self._restart(m)
         m.submodules.exact = exact = Datapath(sizes)
         m.submodules.coarse = coarse = CoarseScan(sizes)
-        prober, screener, lister, restart = Prober(sizes), Screener(sizes), Lister(sizes), self._restart(m)
-        for name, stage in (("prober", prober), ("screener", screener), ("lister", lister)):
-            m.submodules[name] = ResetInserter(restart)(stage) if sizes.config.replacement else stage
         m.submodules.shortlist = shortlist = Shortlist(sizes)
-        for slot in range(slots):
-            m.submodules[f"screen_{slot}"] = screen = Screen(sizes, slot)
-            wiring.connect(m, coarse.keys[slot], screen.keys)
-            wiring.connect(m, prober.thresholds[slot], screen.threshold)
-            wiring.connect(m, screener.screenings[slot], screen.screening)
-            wiring.connect(m, lister.listings[slot], screen.listing)
+        lister, was_reset = Lister(sizes), registered(m, ResetSignal() | restart, "was_reset")
+        lists = [Survivors(sizes, slot) for slot in range(config.batch)]
+        for slot, survivors in enumerate(lists):
+            m.submodules[f"survivors_{slot}"] = survivors
+            wiring.connect(m, lister.listings[slot], survivors.listing)
 
-        forward(m, self, exact, *(name for name in self.signature.members if name != "contexts"))
-        forward(m, self, coarse, "piece", "contexts")
-        for stage in (coarse, prober, shortlist):
-            forward(m, self, stage, "rules", "progress")
-        join(m, exact, coarse, "stored")
-        join(m, coarse, prober, "bounded")
-        join(m, prober, shortlist, "probes")
-        join(m, exact, prober, "measured")
-        join(m, prober, screener, "probed")
-        join(m, screener, lister, "screened")
+        stages: dict[str, Block] = {"lister": lister}
+        if config.probes:
+            prober, screener = Prober(sizes), Screener(sizes)
+            stages |= {"prober": prober, "screener": screener}
+            for slot, survivors in enumerate(lists):
+                m.submodules[f"screen_{slot}"] = screen = Screen(sizes, slot)
+                wiring.connect(m, coarse.keys[slot], screen.keys)
+                wiring.connect(m, prober.thresholds[slot], screen.threshold)
+                wiring.connect(m, screener.screenings[slot], screen.screening)
+                join(m, screen, survivors, "findings")
+                m.d.comb += screen.listed.eq(lister.begins[slot])
+            forward(m, self, prober, "rules", "progress")
+            join(m, coarse, prober, "bounded")
+            join(m, prober, shortlist, "probes")
+            join(m, exact, prober, "measured")
+            join(m, prober, screener, "probed")
+            join(m, screener, lister, "screened")
+            m.d.comb += [prober.was_reset.eq(was_reset), prober.last_bit.eq(coarse.last_bit)]
+            m.d.comb += self.actions.sieve_bounds.eq(Mux(screener.fetching, config.batch, 0))
+        else:
+            stages["relay"] = relay = Relay(sizes)
+            for findings, survivors in zip(coarse.findings, lists, strict=True):
+                wiring.connect(m, findings, survivors.findings)
+            forward(m, self, relay, "progress")
+            join(m, coarse, relay, "bounded")
+            join(m, relay, lister, "screened", "busy")
+        for name, stage in stages.items():
+            m.submodules[name] = ResetInserter(restart)(stage) if config.replacement else stage
+
+        own = ("contexts", "window", "starts", "crowded")
+        forward(m, self, exact, *(name for name in self.signature.members if name not in own))
+        forward(m, self, coarse, "rules", "progress", "piece", "contexts")
+        forward(m, self, shortlist, "rules", "progress", "last_word")
+        join(m, coarse, exact, *["sketches"] * config.shares_sketches)
         join(m, lister, shortlist, "entries")
         join(m, shortlist, exact, "token")
-
-        was_reset = registered(m, ResetSignal() | restart, "was_reset")
+        unfed = self._feed(m, coarse)
         m.d.comb += [
             coarse.restart.eq(restart),
             shortlist.restart.eq(restart),
-            prober.was_reset.eq(was_reset),
             lister.was_reset.eq(was_reset),
+            coarse.yields.eq(store.wanted),
+            coarse.founds.eq(store.copy),
+            coarse.founder.eq(store.cluster),
+            store.granted.eq(coarse.yielded & unfed & ~shortlist.token.probe),
             self.actions.sieve_reads.eq(coarse.busy),
-            self.actions.sieve_lane_operations.eq(Mux(coarse.busy, slots * sizes.config.lanes, 0)),
-            self.actions.sieve_bounds.eq(Mux(screener.fetching, slots, 0)),
+            self.actions.sieve_lane_operations.eq(Mux(coarse.busy, config.batch * config.sieve_lanes, 0)),
         ]
         return m
+
+    def _feed(self, m: Module, coarse: CoarseScan) -> Value:
+        """Gives whether the sketches of new points are out of the way of a founder's."""
+        if not self._sizes.config.windows:
+            names = coarse.fine.signature.members
+            m.d.comb += [getattr(coarse.fine, name).eq(getattr(self.piece, name)) for name in names]
+            return Const(1)
+        m.submodules.projector = projector = Projector(self._sizes)
+        forward(m, self, projector, "piece", "window", "starts", "crowded")
+        join(m, projector, coarse, "fine", "last_bit")
+        if not self._sizes.config.pools_sketches:
+            return Const(1)
+        m.d.comb += projector.pause.eq(self.store.wanted)
+        return projector.paused
 
     def _restart(self, m: Module) -> Value:
         """A replaced centre spoils every bound and list. This lasts until all in flight has drained."""

@@ -1,0 +1,153 @@
+"""The sketches of the points and the centres, and the bus that brings them to the slots."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal, Value
+from amaranth.lib.wiring import In, Out
+
+from ... import interfaces
+from ...lib.block import Block
+from ...lib.delay import Delays
+from ...lib.memory import ram, read, write
+from ...lib.pipeline import data_register, fanned_out, registered, segments, wire
+from ...lib.placement import place
+from ...sizes import Sizes
+from ...table.centre_sram import sketch_port
+from ..token import tokens
+from .bound import bases, bound_shape
+from .fence import as_box, as_point
+from .overlap import skewed
+from .sketch import fine_distance_bits, fine_pieces, sketch_of
+
+_ADDRESS_STAGE = 2  # for an address to cross the die
+
+
+def read_stage(sizes: Sizes) -> int:
+    """The RAM takes two cycles, and a box one more."""
+    return _ADDRESS_STAGE + 2 + (sizes.config.geometry == "box")
+
+
+class SketchStore(Block):
+    """`bus` has the token's point or centre, a cycle after the `read_stage`. The points before `arrived` are in.
+
+    `base` comes at the read stage, as a `Bounder` takes it. `reach` is in fine units. `founds` copies the
+    oldest point to the centre `founder`, and must come with no load, nor with a compare if the sketches are
+    pooled. `probed_base` is that of `probed`,
+    two cycles later.
+    """
+
+    def __init__(self, sizes: Sizes) -> None:
+        self._sizes, self._is_box = sizes, sizes.config.geometry == "box"
+        super().__init__(
+            {
+                "fine": In(fine_pieces(sizes)),
+                "token": In(tokens(sizes, sizes.config.batch)),
+                "progress": In(interfaces.progress(sizes)),
+                "reach": In(fine_distance_bits(sizes)),
+                "founds": In(1),
+                "founder": In(sizes.cluster_bits),
+                "probed": In(sizes.point_bits),
+                "arrived": Out(sizes.point_bits),
+                "bus": Out(sizes.sketch_word_bits << self._is_box),
+                "base": Out(bound_shape(sizes)),
+                "probed_base": Out(bound_shape(sizes)),
+            }
+            | ({"sketches": Out(sketch_port(sizes))} if sizes.config.shares_sketches else {})
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        sizes, token, later, stage = self._sizes, self.token, Delays(m), read_stage(self._sizes)
+        wanted = wire(m, Mux(self.founds, self.progress.committed, token.point), "wanted")
+        point, centre = (self._pooled if sizes.config.pools_sketches else self._apart)(m, later, wanted)
+        if self._is_box:
+            m.d.sync += self.arrived.eq(self.arrived + later.strobe(self.fine.ends_point, 2))
+            point, centre = as_point(sizes, point), as_box(m, sizes, centre, self.reach)
+        else:
+            # The sequencer leaves three cycles between batches, in which the last centre's lagging lanes pass.
+            centre = skewed(m, centre, sizes.config.sketch_bits)
+            self._keep_bases(m, later, wanted)
+        m.d.comb += self.bus.eq(_either(m, later.strobe(token.load, stage - 2), point, centre, "bus"))
+        return m
+
+    def _apart(self, m: Module, later: Delays, wanted: Signal) -> tuple[Value, Value]:
+        """The sketch of the `wanted` point at the read stage, and that of the centre as the RAM gives it."""
+        sizes, fine, stages, stage = (
+            self._sizes,
+            self.fine,
+            self._sizes.address_stages,
+            read_stage(self._sizes) - 2,
+        )
+        m.submodules.points = points = ram(sizes.sketch_word_bits, sizes.buffer_points, **place("coarse"))
+        write(
+            m,
+            points,
+            later.data(fine.point, stages),
+            self._arrival(later, stages),
+            later.strobe(fine.place, stages),
+        )
+        reads = wire(m, self.founds | self.token.load, "reads")
+        point = read(m, points, later.data(wanted, stage), "point_word", later.strobe(reads, stage))
+        if not sizes.config.shares_sketches:
+            return point, self._per_centre(m, later, point, "centres", place("coarse"))
+        m.d.comb += [
+            self.sketches.centre.eq(later.data(self.token.centre, _ADDRESS_STAGE)),
+            self.sketches.read.eq(later.strobe(self.token.compare, _ADDRESS_STAGE)),
+        ]
+        return point, self.sketches.data
+
+    def _pooled(self, m: Module, later: Delays, wanted: Signal) -> tuple[Value, Value]:
+        """The same, from one memory. No piece may come while a founder's sketch is copied."""
+        sizes, fine, token = self._sizes, self.fine, self.token
+        bits = max(sizes.cluster_bits, sizes.point_bits)
+        m.submodules.pool = pool = ram(sizes.sketch_word_bits, 2 << bits, **place("coarse"))
+        get_at = wire(m, Mux(token.compare, token.centre, wanted | 1 << bits), "get_at")
+        reads = wire(m, self.founds | token.load | token.compare, "reads")
+        word = read(m, pool, later.data(get_at, _ADDRESS_STAGE), "word", later.strobe(reads, _ADDRESS_STAGE))
+
+        copies, parts = later.strobe(self.founds, _ADDRESS_STAGE + 1), len(fine.place)
+        put_at = Mux(copies, later.data(self.founder, _ADDRESS_STAGE + 1), fine.point | 1 << bits)
+        writes = wire(m, fine.place | copies.replicate(parts), "writes")
+        new_word = _either(
+            m, later.strobe(self.founds, _ADDRESS_STAGE), word, self._arrival(later, 1), "new_word"
+        )
+        write(m, pool, registered(m, put_at, "put_at", 2), new_word, later.strobe(writes, 2))
+        return registered(m, word, "point_word", self._is_box), word
+
+    def _arrival(self, later: Delays, stage: int) -> Value:
+        return sketch_of(self._sizes, later.data(self.fine.coordinates, stage)).replicate(
+            len(self.fine.place)
+        )
+
+    def _per_centre(self, m: Module, later: Delays, value: Value, name: str, attrs: dict[str, Any]) -> Value:
+        """Keeps a founder's `value`, which comes at the read stage, and gives that of the token's centre."""
+        stage, token = read_stage(self._sizes) + 1, self.token
+        m.submodules[name] = memory = ram(value.shape(), self._sizes.config.capacity, **attrs)
+        copied = registered(m, value, f"new_{name}")
+        write(m, memory, later.data(self.founder, stage), copied, later.strobe(self.founds, stage))
+        address, reads = later.data(token.centre, _ADDRESS_STAGE), later.strobe(token.compare, _ADDRESS_STAGE)
+        return read(m, memory, address, f"found_{name}", reads)
+
+    def _keep_bases(self, m: Module, later: Delays, wanted: Signal) -> None:
+        sizes, stage = self._sizes, read_stage(self._sizes)
+        m.submodules.point_bases = point_bases = ram(bound_shape(sizes), sizes.buffer_points)
+        base, base_ready = bases(m, later, sizes, self.fine)
+        write(m, point_bases, self.arrived, base, base_ready)
+        m.d.sync += self.arrived.eq(self.arrived + base_ready)
+        point_base = read(m, point_bases, later.data(wanted, stage - 2), "point_base")
+        m.d.comb += self.base.eq(self._per_centre(m, later, point_base, "centre_bases", {}))
+        if sizes.config.probes:
+            m.d.comb += self.probed_base.eq(read(m, point_bases, self.probed, "probed_base"))
+            return
+        with m.If(later.strobe(self.token.load, stage)):
+            m.d.comb += self.base.eq(self.reach - point_base)
+
+
+def _either(m: Module, chooses: Value, chosen: Value, otherwise: Value, name: str) -> Signal:
+    """A register of one of two wide words. `chooses` comes two cycles before them, to span the die."""
+    result = data_register(len(chosen), name)
+    choices = fanned_out(m, chooses, len(segments(result)), f"{name}_choice")
+    words = result, wire(m, chosen, f"{name}_chosen"), wire(m, otherwise, f"{name}_otherwise")
+    for choice, part, *options in zip(choices, *map(segments, words), strict=True):
+        m.d.sync += part.eq(Mux(choice, *options))
+    return result

@@ -1,0 +1,48 @@
+"""What a slot of the sieve is to the scan, in either geometry."""
+
+from amaranth import Const, Module, Value
+from amaranth.lib.wiring import In, Member
+
+from ...lib.pipeline import data_register, fanned_out, held_word, registered, segments, wire
+from ...sizes import Sizes
+
+
+def slot_members(sizes: Sizes, bus_bits: int) -> dict[str, Member]:
+    """`word` is a point, two cycles after `load`, or else a centre.
+
+    The slot's latency counts from there to `compare`. `context` comes two cycles before that. It is the
+    point's during `load_late`, and else the centre's.
+    """
+    strobes = dict.fromkeys(("load", "load_late", "compare"), In(1))
+    return strobes | {"word": In(bus_bits), "context": In(sizes.config.context_bits or 1)}
+
+
+def held_point(m: Module, word: Value, load: Value) -> Value:
+    return held_word(m, word, fanned_out(m, load, len(segments(word)), "load"))
+
+
+def meets(m: Module, sizes: Sizes, context: Value, load: Value) -> Value:
+    """Whether the last cycle's `context` was the one that came with `load`."""
+    if not sizes.config.context_bits:
+        return Const(1)
+    own = data_register(len(context), "own_context")
+    with m.If(load):
+        m.d.sync += own.eq(context)
+    return registered(m, own == context, "met")
+
+
+def lowest_bits(size: int, width: int) -> Const:
+    """A 1 in the lowest bit of each lane."""
+    return Const(sum(1 << bit for bit in range(0, size, width)), size)
+
+
+def exceeds(m: Module, a: Value, b: Value, width: int, *, if_equal_above: Value) -> Value:
+    """In the lowest bit of each lane, whether `a` is above `b`, or `if_equal_above` if only that bit can tell.
+
+    All lanes are done at once, since a word operation simulates far faster than its bits.
+    """
+    size, larger = len(a), if_equal_above
+    above, differs = wire(m, a & ~b, "above"), wire(m, a ^ b, "differs")
+    for bit in range(1, width):
+        larger = above[bit:] | (~differs[bit:] & larger[: size - bit])
+    return larger & lowest_bits(size, width)
