@@ -14,7 +14,8 @@ from .registers import WINDOW
 LEAST_SAMPLE = 16
 """Fewer points than this say too little for a fit."""
 
-_SAMPLE, _PAIRS, _MOST_VALUES = 192, 512, 2**17  # the last bounds pairs x coordinates
+_SAMPLE, _RIVALS, _MOST_VALUES = 256, 3, 2**16  # the last bounds pairs x coordinates
+_SEVERITY = 4
 _MOST_ABUTTING, _STARTS_PER_WIDTH = 6, 4
 _Ints = NDArray[np.int32]
 _Floats = NDArray[np.float64]
@@ -78,39 +79,57 @@ class Windows:
 
 
 class WindowSurvey:
-    """How well each window that there could be parts the sample's closest pairs beyond `radius`."""
+    """How well each window that there could be tells the sample's points from the centres near them."""
 
     def __init__(self, codes: NDArray[np.integer], radius: int, geometry: Geometry) -> None:
         self._codes, self._radius, self._is_box = codes, radius, geometry == "box"
         self._tables: dict[tuple[int, int], tuple[_Floats, _Ints]] = {}
 
     def fit(self, config: CoreConfig) -> Windows:
-        fits = (self._allot(config, shift) for shift in config.window_shifts)
-        return max(fits, key=lambda fit: fit[0])[1]
+        fits = [self._allot(config, shift) for shift in config.window_shifts]
+        return min(fits, key=lambda windows: self._doubt(config, windows))
 
     @cached_property
     def _pairs(self) -> _Ints:
-        """Both ends of each. Pairs within `radius` are taken only for want of others."""
+        """Both ends of each: a point, and a centre that a run on the sample would leave near it."""
         sample = sample_of(self._codes).astype(np.int32)
-        combine = np.maximum if self._is_box else np.add
-        rows, others = np.triu_indices(len(sample), 1)
-        distances = np.concatenate(
-            [combine.reduce(np.abs(sample[row + 1 :] - point), axis=1) for row, point in enumerate(sample)]
-        )
-        count = int(np.clip(_MOST_VALUES // sample.shape[1], 64, _PAIRS))
-        order = np.lexsort((distances, distances <= self._radius))
-        order = order[: max(count, len(order) // 8)]
-        chosen = order[:: -(-len(order) // count)]
-        return sample[np.stack([rows[chosen], others[chosen]])]
+        waiting, leaders, distances = np.ones(len(sample), bool), [], []
+        while waiting.any() or len(leaders) < 2:
+            leaders.append(int(waiting.argmax()) if waiting.any() else len(sample) - 1)
+            distances.append(self._lengths(sample - sample[leaders[-1]]))
+            waiting &= distances[-1] > self._radius
+        # The nearest is the answer, and those that follow it are the hardest to rule out.
+        rivals = np.array(leaders)[np.argsort(distances, axis=0)[1 : 1 + _RIVALS]]
+        ends = np.array([np.broadcast_to(np.arange(len(sample)), rivals.shape).ravel(), rivals.ravel()])
+        count = max(_MOST_VALUES // sample.shape[1], _SAMPLE)
+        return sample[ends[:, np.linspace(0, ends.shape[1] - 1, min(count, ends.shape[1])).astype(int)]]
 
-    def _gain(self, config: CoreConfig, starts: _Ints, shift: int) -> _Floats:
-        """For each coordinate: what its window adds to an L1 bound, or the share of pairs that it rules out."""
-        fine, lost = _shown(self._pairs - starts, shift), WINDOW_BITS - config.sketch_bits
+    @cached_property
+    def _distances(self) -> _Floats:
+        return np.maximum(self._lengths(np.subtract(*self._pairs)), 1).astype(np.float64)
+
+    def _lengths(self, differences: _Ints) -> _Ints:
+        return (np.maximum if self._is_box else np.add).reduce(np.abs(differences), axis=-1)
+
+    def _shares(self, config: CoreConfig, fine: _Ints, shift: int) -> _Floats:
+        """For each pair and lane, the share of the pair's distance that the sketches vouch for."""
+        lost = WINDOW_BITS - config.sketch_bits
         gaps = np.abs(np.subtract(*(fine >> lost)))
         if self._is_box:
-            return (gaps > -(-fine_radius(config, self._radius, shift) >> lost)).mean(axis=0)
-        errors = np.abs((fine >> lost) - fine % 2**lost).sum(axis=0)
-        return ((2**lost + 1) * gaps - errors).mean(axis=0) * 2.0**shift
+            sure = np.maximum(gaps - 1, 0) << lost
+        else:
+            sure = (2**lost + 1) * gaps - np.abs((fine >> lost) - fine % 2**lost).sum(axis=0)
+        return sure * (2.0 ** (shift - WINDOW_BITS) / self._distances[:, None])
+
+    def _doubt(self, config: CoreConfig, windows: Windows) -> float:
+        """Survivors come from the pairs whose bounds fall furthest short, so those weigh most."""
+        shares = self._shares(config, windows.show(config, self._pairs), windows.shift)
+        return float(((1 - (shares.max(axis=1) if self._is_box else shares.sum(axis=1))) ** _SEVERITY).mean())
+
+    def _gain(self, config: CoreConfig, starts: _Ints, shift: int) -> _Floats:
+        """What a window on each coordinate is worth. A box needs one lane to vouch for nearly all."""
+        shares = self._shares(config, _shown(self._pairs - starts, shift), shift)
+        return (shares**_SEVERITY if self._is_box else shares).mean(axis=0)
 
     def _table(self, config: CoreConfig, shift: int) -> tuple[_Floats, _Ints]:
         """For 0, 1, 2 and more abutting windows on each coordinate: the best gain, and the start for it."""
@@ -130,7 +149,7 @@ class WindowSurvey:
             self._tables[key] = np.array(gains), np.array(chosen)
         return self._tables[key]
 
-    def _allot(self, config: CoreConfig, shift: int) -> tuple[float, Windows]:
+    def _allot(self, config: CoreConfig, shift: int) -> Windows:
         """Each column gives its windows to those of its coordinates that gain most by one more."""
         gains, best_starts = self._table(config, shift)
         columns, rows = config.window_columns, config.windows // config.window_columns
@@ -138,16 +157,16 @@ class WindowSurvey:
             steps = np.minimum.accumulate(np.nan_to_num(np.diff(gains, axis=0), nan=-np.inf), axis=0)
         # A window that is left over moves past the last piece, or else sits above the highest code.
         starts = np.full((rows, columns), config.max_code, np.int32)
-        skips, total = np.full((rows, columns), config.pieces - 1, np.int32), 0.0
+        skips = np.full((rows, columns), config.pieces - 1, np.int32)
         for column in range(min(config.piece_coordinates, steps.shape[1])):
             own = steps[:, column :: config.piece_coordinates]
             best = np.argsort(-own, axis=None, kind="stable")[:rows]
             best = best[own.ravel()[best] > 0]
-            pieces, total = np.sort(best % own.shape[1]), total + float(own.ravel()[best].sum())
+            pieces = np.sort(best % own.shape[1])
             counts = np.bincount(pieces)[pieces]
             starts[: len(pieces), column] = best_starts[counts, pieces * config.piece_coordinates + column]
             skips[: len(pieces), column] = np.diff(pieces, prepend=0)
-        return total, Windows(starts.ravel(), skips.ravel(), shift)
+        return Windows(starts.ravel(), skips.ravel(), shift)
 
 
 def fine_radius(config: CoreConfig, radius: int | NDArray[np.integer], shift: int) -> NDArray[np.int64]:

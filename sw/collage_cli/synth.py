@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--floorplan",
         choices=get_args(Floorplan),
         default="auto",
-        help="pin a wide sieve on an 85F; require fails if there is none (default: %(default)s)",
+        help="pin a wide core on an 85F; require fails if there is none (default: %(default)s)",
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from collage import CollageError, CoreConfig
+from collage.sizing.area import WIDEST_LUT_RAM
 
 from ..lib.placement import ATTRIBUTE
 from ..verilog import DEFAULT_NAME, core_verilog
@@ -53,6 +54,8 @@ def synthesis_script(family: Family, top: str, before_rams: str = "log") -> str:
     steps = (
         start,
         f"{synthesise} :map_ram",
+        # In LUT RAM, so wide a word would hang hundreds of slices on each address bit.
+        f'setattr -set ram_style "block" a:{ATTRIBUTE}=points a:{ATTRIBUTE}=coarse %u r:WIDTH>{WIDEST_LUT_RAM} %i',
         before_rams,
         f"{synthesise} map_ram:map_ffram",
         # Mapped any later, the sieve's packed adders are first cut into short chains, which cost more.

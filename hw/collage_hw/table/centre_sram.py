@@ -74,9 +74,12 @@ class CentreSram(Block):
         """The top bits lie in a memory of their own, which has a second port for the sieve."""
         config, sketches = self._sizes.config, self.sketches
         cut, lanes, halves = config.bits - config.sketch_bits, split(self.new_data, config.bits), []
-        for name, part in (("low", slice(cut)), ("high", slice(cut, None))):
+        for name, part, role in (
+            ("low", slice(cut), place("exact")),
+            ("high", slice(cut, None), place("coarse")),
+        ):
             word = Cat(lane[part] for lane in lanes)
-            m.submodules[f"{name}_bits"] = memory = ram(len(word), config.capacity, **place("exact"))
+            m.submodules[f"{name}_bits"] = memory = ram(len(word), config.capacity, **role)
             write(m, memory, address, word, writing)
             halves.append(split(read(m, memory, address, f"{name}_word", reading), len(word) // config.lanes))
             if name == "high":

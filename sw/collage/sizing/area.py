@@ -20,6 +20,8 @@ CAPACITIES = {
     ICE40: Resources(5_280, 5_280, 30),
 }
 _LUT_SHARE, _FLIP_FLOP_SHARE = 0.8, 0.83  # of an ECP5, past which a route is in doubt
+WIDEST_LUT_RAM = 512
+"""On an ECP5, wider points and sketches go in block RAM however few they are."""
 _SPARE_RAMS = 2  # for small memories that the estimate leaves out
 _ICE40_CELLS_PER_LUT = 1.25  # a flip-flop that no LUT of its own feeds takes a cell too
 _SPRAMS, _SPRAM_BITS, _SPRAM_WORDS = 4, 16, 2**14
@@ -130,10 +132,13 @@ def memory_cost(config: CoreConfig) -> tuple[int, int]:
     """An ECP5's block RAMs, and the LUTs of the memories that are too small for one."""
     rams, luts = int(config.lanes * config.bits * config.banks > 256), 0  # a wide core's marks
     for copies, width, depth in _memories(config):
+        too_wide = width > WIDEST_LUT_RAM and depth == config.buffer_points * (
+            config.words if width == config.lanes * config.bits else 1
+        )
         shapes = ((36, 512), (18, 1024), (9, 2048), (4, 4096), (2, 8192), (1, 16384))
         blocks = min(-(-width * -(-depth // rows) // bits) for bits, rows in shapes)
         slices, choices = -(-width // 4) * -(-depth // 16), width * ((depth - 1) // 16)
-        if slices + choices / 6 <= 32 * blocks:  # as Yosys weighs them
+        if slices + choices / 6 <= 32 * blocks and not too_wide:  # as Yosys weighs them
             luts += copies * (6 * slices + choices * 2 // 3)
         else:
             rams += copies * blocks

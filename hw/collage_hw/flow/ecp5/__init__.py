@@ -9,7 +9,7 @@ __all__ = ["Floorplan", "pack"]
 
 
 def pack(netlist: Netlist, floorplan: Floorplan = "off") -> list[str]:
-    """Rewrite `netlist`, and say what was done. The floorplan is for a wide sieve on an 85F."""
+    """Rewrite `netlist`, and say what was done. The floorplan is for a wide core on an 85F."""
     luts = len(netlist.of_type("LUT4"))
     pack_carry_chains(netlist)
     folded = luts - len(netlist.of_type("LUT4"))

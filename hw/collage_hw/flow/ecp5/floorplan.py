@@ -1,13 +1,17 @@
-"""Where a wide sieve goes on an ECP5-85F.
+"""Where a wide core goes on an ECP5-85F.
 
 Left to itself, nextpnr scatters the block RAMs before the logic has settled, and the logic then follows them.
-Pinning them and the bus lays the core out as an array: lanes run left to right, and words climb from the wide
-memories in the two bottom rows of RAM through the slots, whose own memories are in the two top rows.
+Pinning them lays the core out as an array, with lanes from left to right. A batched scan has its memories in
+the middle. In a sieve, words climb a pinned bus from the wide memories at the bottom through the slots, whose
+own memories are at the top.
 """
 
 from collections import Counter, defaultdict
 from copy import deepcopy
 from typing import Any, Literal
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from collage import CollageError
 
@@ -15,37 +19,44 @@ from ...lib.placement import ATTRIBUTE
 from .netlist import Netlist, Pin, connected
 
 _COLUMNS = [left + 2 * i for left in (*range(4, 59, 9), *range(69, 115, 9)) for i in range(4)]
-_SLOT_ROWS, _COARSE_ROW, _EXACT_ROW = (46, 22), 70, 82
+_SIEVE_ROWS, _SCAN_ROWS = (82, 70, 46, 22), (46, 70, 22, 82)  # in the order that they fill
 _LOGIC_COLUMNS, _ARRAY_BOTTOM = range(2, 125), 80
 _REACH = 40  # columns that one register drives in time
 
-_WIDE_ROLES = ("exact", "coarse", "points")
+_LEAST_ROWS = 1.25  # of RAMs, below which a core is left to the placer
+
+_WIDE_ROLES = ("exact", "points", "coarse")
 _SIEVE_ROLES = ("coarse", "slot", "bus")
 
 Floorplan = Literal["auto", "require", "off"]
 """`auto` pins a core that the floorplan suits, and `require` also refuses any other."""
 
 
+_Spot = tuple[float, str]
+"""A RAM, after how far across the die it belongs, from 0 to 1."""
+
+
 def apply_floorplan(netlist: Netlist, mode: Floorplan) -> str:
-    """Pin a sieve whose memories take most of their rows, and fit them. Says what was pinned, or why not."""
+    """Pin a core whose memories take over a row of RAMs, and fit. Says what was pinned, or why not."""
     if mode == "off":
         return "nothing"
-    rows, columns = _rows(netlist), {}
-    if reason := _why_unsuited(netlist, rows):
+    roles = Counter(_mark(item)[0] for item in (*netlist.memories.values(), *netlist.wires().values()))
+    (wide, slots), is_sieve = _spots(netlist), any(roles[role] for role in _SIEVE_ROLES)
+    if reason := _why_unsuited(netlist, roles, sum(map(len, wide)), len(slots)):
         if mode == "require":
             raise CollageError(f"the floorplan does not apply, since {reason}")
         return f"nothing, since {reason}"
-    for row, names in rows.items():
-        for index, name in enumerate(names):
-            if row in _SLOT_ROWS:  # near the trees' roots, which are in the middle
-                site = (len(_COLUMNS) - len(names)) // 2 + index
-            else:
-                site = (2 * index + 1) * len(_COLUMNS) // (2 * len(names))
+    columns = {}
+    for row, spots in zip(_SIEVE_ROWS if is_sieve else _SCAN_ROWS, _rows(wide, slots), strict=True):
+        wanted = np.array([across for across, _ in spots]) * len(_COLUMNS) - 0.5
+        _, sites = linear_sum_assignment((wanted[:, None] - np.arange(len(_COLUMNS))) ** 2)
+        for (_, name), site in zip(spots, sites.tolist(), strict=True):
             columns[name] = _COLUMNS[site]
             netlist.cells[name]["attributes"]["BEL"] = f"X{_COLUMNS[site]}/Y{row}/EBR{site % 4}"
     _copy_far_drivers(netlist, columns)
-    anchors = _pin_buses(netlist)
-    if not anchors:
+    if not is_sieve:
+        return f"{len(columns)} block RAMs"
+    if not (anchors := _pin_buses(netlist)):
         raise _unmatched("the sieve's bus")
     return f"{len(columns)} block RAMs, and {anchors} flip-flops of the sieve's bus"
 
@@ -63,54 +74,74 @@ def _unmatched(what: str) -> CollageError:
     )
 
 
-def _why_unsuited(netlist: Netlist, rows: dict[int, list[str]]) -> str | None:
+def _why_unsuited(netlist: Netlist, roles: Counter[str], wide: int, slots: int) -> str | None:
     """Raises if the floorplan suits the core, but some of what it pins cannot be found."""
-    roles = Counter(_mark(item)[0] for item in (*netlist.memories.values(), *netlist.wires().values()))
-    if not any(roles[role] for role in _SIEVE_ROLES):
-        return f"no sieve is marked with {ATTRIBUTE} attributes"
-    if roles["exact"] > 1:
+    if not any(roles[role] for role in (*_WIDE_ROLES, *_SIEVE_ROLES)):
+        return f"no core is marked with {ATTRIBUTE} attributes"
+    if roles["points"] > 1:
         return "there is more than one core"
     mapped = {part.memory for name in netlist.of_type("DP16KD") if (part := netlist.part_of(name))}
+    needed = {"exact", "points", *_SIEVE_ROLES * any(roles[role] for role in _SIEVE_ROLES)}
     for name, memory in netlist.memories.items():
         width, depth = (int(memory["parameters"][size], 2) for size in ("WIDTH", "SIZE"))
         # Such a word takes half a row of RAMs, and is too deep for Yosys to build from anything else.
         if _mark(memory)[0] in _WIDE_ROLES and width > 18 * len(_COLUMNS) and depth > 128:
             if name not in mapped:
                 raise _unmatched(name)
-            if missing := [role for role in (*_WIDE_ROLES, *_SIEVE_ROLES) if not roles[role]]:
+            if missing := sorted(role for role in needed if not roles[role]):
                 raise _unmatched(" or ".join(map(repr, missing)))
-    longest = max(map(len, rows.values()))
-    if longest > len(_COLUMNS):
-        return f"a row would need {longest} block RAMs, and has {len(_COLUMNS)}"
-    if longest <= 0.75 * len(_COLUMNS) or not rows[_SLOT_ROWS[0]]:
-        return "the sieve is too small to need a floorplan"
+    if wide + slots > len(_SIEVE_ROWS) * len(_COLUMNS):
+        return f"it needs {wide + slots} block RAMs, and there are {len(_SIEVE_ROWS) * len(_COLUMNS)}"
+    if wide < _LEAST_ROWS * len(_COLUMNS):
+        return "the core is too small to need a floorplan"
     return None
 
 
-def _rows(netlist: Netlist) -> dict[int, list[str]]:
-    """Each row's RAMs, from left to right."""
-    wide: defaultdict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)
-    slots: list[tuple[int, str]] = []
-    tables: list[str] = []
-    across: dict[int, list[tuple[float, str]]] = {_COARSE_ROW: [], _EXACT_ROW: []}
+def _spots(netlist: Netlist) -> tuple[list[list[_Spot]], list[str]]:
+    """The RAMs of each shared memory, in the order that they take rows, and those of the slots."""
+    parts: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
     for name in netlist.of_type("DP16KD"):
         if part := netlist.part_of(name):
-            role, number = _mark(netlist.memories[part.memory])
-            if role in _WIDE_ROLES:
-                wide[role, part.memory].append((part.position, name))
-            elif role == "slot":
-                slots.append((number, name))
-            elif role == "table":
-                tables.append(name)
-    for (role, _), parts in wide.items():
-        for index, (_, name) in enumerate(sorted(parts)):
-            upper = role == "coarse" or (role == "points" and index % 2)
-            across[_COARSE_ROW if upper else _EXACT_ROW].append(((index + 0.5) / len(parts), name))
-    for name in sorted(tables):  # beside the controller, in the lower row while it has room
-        across[_EXACT_ROW if len(across[_EXACT_ROW]) < len(_COLUMNS) else _COARSE_ROW].append((0.5, name))
-    by_slot, half = [name for _, name in sorted(slots)], len(slots) // 2
-    rows = {row: [name for _, name in sorted(placed)] for row, placed in across.items()}
-    return rows | dict(zip(_SLOT_ROWS, (by_slot[:half], by_slot[half:][::-1]), strict=True))
+            parts[part.memory].append((part.position, name))
+    shared: dict[str, list[list[_Spot]]] = {role: [] for role in ("table", *_WIDE_ROLES)}
+    slots: list[tuple[int, str]] = []
+    for memory, found in sorted(parts.items()):
+        (role, number), names = _mark(netlist.memories[memory]), [name for _, name in sorted(found)]
+        if role == "slot":
+            slots += [(number, name) for name in names]
+        elif role == "table":  # beside the controller
+            shared[role].append([(0.5, name) for name in names])
+        elif role in shared:
+            laps = _laps(netlist.memories[memory], netlist.cells[names[0]])
+            shared[role].append(
+                sorted(((i + 0.5) * laps / len(names) % 1, name) for i, name in enumerate(names))
+            )
+    return [memory for memories in shared.values() for memory in memories], [
+        name for _, name in sorted(slots)
+    ]
+
+
+def _laps(memory: Any, ram: Any) -> int:
+    """How many times the RAMs of a memory go through its word, each time for other addresses."""
+    width = max(int(ram["parameters"][f"DATA_WIDTH_{port}"], 2) for port in "AB")
+    return -(-int(memory["parameters"]["SIZE"], 2) // (16384 >> width.bit_length() - 1))
+
+
+def _rows(shared: list[list[_Spot]], slots: list[str]) -> list[list[_Spot]]:
+    """Each row's RAMs. A memory that straddles two rows is spread over the width of both."""
+    rows: list[list[_Spot]] = [[] for _ in _SIEVE_ROWS]
+    quota = min(-(-sum(map(len, shared)) // 2), len(_COLUMNS))
+    for left in shared:
+        for row in rows:
+            count = min(len(left), quota - len(row))
+            taken = [left[(2 * i + 1) * len(left) // (2 * count)] for i in range(count)]
+            row += taken
+            left = [spot for spot in left if spot not in taken]
+    # The slots' go near the trees' roots, which are in the middle.
+    lower = min(max(len(slots) // 2, len(slots) + len(rows[3]) - len(_COLUMNS)), len(_COLUMNS) - len(rows[2]))
+    for row, names in ((rows[2], slots[:lower]), (rows[3], slots[lower:][::-1])):
+        row += [(0.5 + (i + 0.5 - len(names) / 2) / len(_COLUMNS), name) for i, name in enumerate(names)]
+    return rows
 
 
 def _pin_buses(netlist: Netlist) -> int:
