@@ -16,7 +16,7 @@ PRESETS = tuple(PRESET_DEVICES)
 DEFAULT_PRESET = "balanced"
 
 _BATCHES = (1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 36, 40, 48)
-_WINDOW_SHARES = (0.125, 0.25, 0.4, 0.5, 0.75, 1, 1.25, 1.5, 2)  # windows for each coordinate
+_WINDOW_SHARES = tuple(2 ** (step / 4) for step in range(-12, 5))  # windows for each coordinate
 _MOST_WINDOWS = 448
 _SIEVE_CLOCK = 1.15  # its clock, as a multiple of a batched scan's
 _WORTH_MORE_AREA = {"small": 1.02, "balanced": 1.15, "fast": 1.03}

@@ -26,6 +26,11 @@ BUILDS = [
     CoreConfig(48, lanes=48, batch=6, sieve=True, overlap=True, stream_bits=128, **BARE),
     CoreConfig(8, bits=16, lanes=8, batch=4, sieve=True, capacity=256),
     CoreConfig(64, lanes=64, batch=20, sieve=True, stream_bits=64, **BARE),
+    CoreConfig(64, bits=16, lanes=16, batch=4, sieve=True, windows=64, stream_bits=256, capacity=256),
+    CoreConfig(32, lanes=16, batch=6, sieve=True, windows=48, stream_bits=128, probe=False, **BARE),
+    CoreConfig(32, lanes=32, batch=10, sieve=True, geometry="box", stream_bits=128, overlap=True),
+    CoreConfig(48, lanes=8, batch=3, sieve=True, geometry="box", windows=40, stream_bits=64, **BARE),
+    CoreConfig(6, lanes=6, batch=12, sieve=True, probe=False, capacity=1024, counters=False),
     CoreConfig(32, bits=4, lanes=32, batch=2, banks=2, stream_bits=16, count_bits=0),
     CoreConfig(16, lanes=4, batch=2, capacity=32, overlap=True, scores=True, context_bits=4, count_bits=16),
 ]

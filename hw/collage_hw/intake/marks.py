@@ -34,8 +34,8 @@ class Marks(Block):
             *["tag"] * sizes.qualifier_stages,
         ]
         given, found = (Cat(getattr(port, name) for name in names) for port in (self.piece, self.marks))
-        # The smallest devices have no block RAM to spare, and a wide core no time for a deep multiplexer.
-        style = "block" if sizes.address_stages else "logic"
+        # The smallest devices have no block RAM to spare, and a large core no time for a deep multiplexer.
+        style = "block" if sizes.address_stages or sizes.buffer_points > 32 else "logic"
         m.submodules.marks = marks = ram(len(given), sizes.buffer_points, ram_style=style)
         write(m, marks, self.piece.point, given, self.piece.ends_point)
         m.d.comb += found.eq(read(m, marks, self.point, "mark"))

@@ -44,11 +44,10 @@ WEIGHTS = {
     "front end": (481, 705),
     "sieve lanes": (2.65, 2.72),
     "sieve slots": (5.19, 6.23),
-    "lists": (3.0, 3.0),
-    "fence lanes": (1.45, 1.7),
-    "sketch bus": (2.0, 3.0),
-    "box edges": (3.5, 3.0),
-    "window columns": (12, 7),
+    "lists": (3.11, 3.95),
+    "fence lanes": (1.19, 1.44),
+    "box edges": (4.93, 6.35),
+    "window columns": (5.86, 8.48),
 }
 
 
@@ -78,7 +77,6 @@ def terms(config: CoreConfig) -> dict[str, float]:
         "sieve slots": config.probes * (config.batch + 4) * entry,
         "lists": (config.sieve and not config.probes) * (config.batch + 4) * entry,
         "fence lanes": config.batch * sketch * is_box,
-        "sketch bus": sketch * (1 + is_box + config.pools_sketches),
         "box edges": sketch * is_box,
         "window columns": (config.windows > 0) * (config.window_columns + 2) * (config.bits + 8),
     }
@@ -130,7 +128,7 @@ def _sieve_memories(config: CoreConfig) -> list[tuple[int, int, int]]:
 
 def memory_cost(config: CoreConfig) -> tuple[int, int]:
     """An ECP5's block RAMs, and the LUTs of the memories that are too small for one."""
-    rams, luts = int(config.lanes * config.bits * config.banks > 256), 0  # a wide core's marks
+    rams, luts = int(config.lanes * config.bits * config.banks > 256 or config.buffer_points > 32), 0  # marks
     for copies, width, depth in _memories(config):
         too_wide = width > WIDEST_LUT_RAM and depth == config.buffer_points * (
             config.words if width == config.lanes * config.bits else 1
