@@ -24,6 +24,8 @@ WINDOW_BITS = 8
 _BOX_SKETCH_BITS = 5
 _RAM_ROWS = 512  # of a block RAM at its widest
 STREAM_WIDTHS = tuple(8 << shift for shift in range(8))
+WIDEST_LUT_RAM = 512
+"""On an ECP5, wider points and sketches go in block RAM however few they are."""
 BUFFER_SLACK = 4
 """Points that may still start after the point buffer has said that it is full."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from collage import CollageError, CoreConfig
-from collage.sizing.area import WIDEST_LUT_RAM
+from collage.config import WIDEST_LUT_RAM
 
 from ..lib.placement import ATTRIBUTE
 from ..verilog import DEFAULT_NAME, core_verilog
@@ -22,6 +22,7 @@ SYNTHESIS: dict[Family, str] = {
 
 # Yosys merges equal registers unless their cells, and not only their wires, are kept.
 _KEEP_COPIES = "proc; opt_clean; setattr -set keep 1 a:keep %ci1 t:$dff %i"
+_BUFFERS = f"a:{ATTRIBUTE}=points a:{ATTRIBUTE}=coarse %u"
 _ECP5_FLIP_FLOPS = (
     "-cell $_DFF_?_ 01 -cell $_DFF_?P?_ r -cell $_SDFF_?P?_ r "
     "-cell $_DFFE_??_ 01 -cell $_DFFE_?P??_ r -cell $_SDFFE_?P??_ r"
@@ -55,7 +56,7 @@ def synthesis_script(family: Family, top: str, before_rams: str = "log") -> str:
         start,
         f"{synthesise} :map_ram",
         # In LUT RAM, so wide a word would hang hundreds of slices on each address bit.
-        f'setattr -set ram_style "block" a:{ATTRIBUTE}=points a:{ATTRIBUTE}=coarse %u r:WIDTH>{WIDEST_LUT_RAM} %i',
+        f'setattr -set ram_style "block" {_BUFFERS} r:WIDTH>{WIDEST_LUT_RAM} %i',
         before_rams,
         f"{synthesise} map_ram:map_ffram",
         # Mapped any later, the sieve's packed adders are first cut into short chains, which cost more.

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..config import CoreConfig, power_of_two
+from ..config import WIDEST_LUT_RAM, CoreConfig, power_of_two
 from ..windows import window_pages
 
 
@@ -20,8 +20,6 @@ CAPACITIES = {
     ICE40: Resources(5_280, 5_280, 30),
 }
 _LUT_SHARE, _FLIP_FLOP_SHARE = 0.8, 0.83  # of an ECP5, past which a route is in doubt
-WIDEST_LUT_RAM = 512
-"""On an ECP5, wider points and sketches go in block RAM however few they are."""
 _SPARE_RAMS = 2  # for small memories that the estimate leaves out
 _ICE40_CELLS_PER_LUT = 1.25  # a flip-flop that no LUT of its own feeds takes a cell too
 _SPRAMS, _SPRAM_BITS, _SPRAM_WORDS = 4, 16, 2**14

@@ -13,7 +13,7 @@ _Floats = NDArray[np.float64]
 
 
 def cycles_per_point(config: CoreConfig, workload: Workload, *, at_best: bool = False) -> float:
-    """An estimate for a stream that is never idle or stalled. `at_best` saves sieving the workload's sample."""
+    """An estimate for a stream that is never idle or stalled. `at_best` supposes no survivors."""
     if config.sieve:
         each = _sieved(config, workload, 0 * workload.centres if at_best else workload.survivors(config))
     else:

@@ -1,8 +1,8 @@
 import pytest
 
 from block_sim import log, simulate, sizes_of
-from collage_hw.intake.intake import Intake
 from collage.config import BUFFER_SLACK
+from collage_hw.intake.intake import Intake
 
 SIZES = sizes_of(3, bits=7, lanes=2, stream_bits=16, context_bits=3)
 

@@ -1,4 +1,4 @@
-"""An exact sieve: narrow trees rule most centres out by their sketches, and one full tree measures the rest."""
+"""An exact sieve: sketches rule most centres out, and one full tree measures the rest."""
 
 from .sieve import Sieve
 

@@ -21,6 +21,6 @@ def handover(sizes: Sizes) -> Signature:
 
 
 def is_near(m: Module, sizes: Sizes, start: Value, committed: Value) -> Value:
-    """Whether a batch may close. Points in flight meet new centres unsieved, so a long lead only makes work."""
+    """Whether a batch may close. Points in flight meet new centres unsieved, so a lead makes work."""
     lead = registered(m, (start - committed)[: len(start)], "lead")
     return registered(m, below(lead, Const(sizes.config.batch * (3 if sizes.config.probes else 2))), "near")

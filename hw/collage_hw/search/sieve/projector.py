@@ -106,7 +106,7 @@ class Projector(Block):
     def _walk(
         self, m: Module, later: Delays, column: int, row: Signal, first: Signal, active: Signal
     ) -> tuple[Value, Value]:
-        """The piece that this row's window watches, and its start. Each keeps its top bit once that is set."""
+        """The piece that this row's window watches, and its start. A top bit, once set, stays set."""
         config, window = self._sizes.config, self.window
         column_bits, fields = config.window_columns.bit_length() - 1, {}
         writes = window.write & (window.number & (config.window_columns - 1) == column)

@@ -28,7 +28,7 @@ def read_stage(sizes: Sizes) -> int:
 
 
 class SketchStore(Block):
-    """`bus` has the token's point or centre, a cycle after the `read_stage`. The points before `arrived` are in.
+    """`bus` has the token's point or centre, a cycle after the `read_stage`. Those before `arrived` are in.
 
     `base` comes at the read stage, as a `Bounder` takes it. `reach` is in fine units. `founds` copies the
     oldest point to the centre `founder`, and must come with no load, nor with a compare if the sketches are
@@ -64,7 +64,7 @@ class SketchStore(Block):
             m.d.sync += self.arrived.eq(self.arrived + later.strobe(self.fine.ends_point, 2))
             point, centre = as_point(sizes, point), as_box(m, sizes, centre, self.reach)
         else:
-            # The sequencer leaves three cycles between batches, in which the last centre's lagging lanes pass.
+            # The last centre's lagging lanes pass in the three cycles between batches.
             centre = skewed(m, centre, sizes.config.sketch_bits)
             self._keep_bases(m, later, wanted)
         m.d.comb += self.bus.eq(_either(m, later.strobe(token.load, stage - 2), point, centre, "bus"))

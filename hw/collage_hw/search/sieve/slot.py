@@ -37,7 +37,7 @@ def lowest_bits(size: int, width: int) -> Const:
 
 
 def exceeds(m: Module, a: Value, b: Value, width: int, *, if_equal_above: Value) -> Value:
-    """In the lowest bit of each lane, whether `a` is above `b`, or `if_equal_above` if only that bit can tell.
+    """In the lowest bit of each lane, whether `a` > `b`, or `if_equal_above` where the other bits agree.
 
     All lanes are done at once, since a word operation simulates far faster than its bits.
     """

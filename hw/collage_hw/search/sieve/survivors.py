@@ -24,7 +24,7 @@ def finding_port(sizes: Sizes) -> Signature:
 
 
 def listing_port(sizes: Sizes) -> Signature:
-    """An `entry` is a centre, then the bits is-centre and is-end, and otherwise 0. A full list ends with both."""
+    """An `entry` is a centre, then is-centre and is-end, and otherwise 0. A full list ends with both."""
     return Signature(
         {
             "page": Out(1),
