@@ -12,6 +12,8 @@ BENCH = Path(__file__).parent / "cosim" / "bench_core.py"
 _NARROW = {"capacity": 8, "label_bits": 5, "count_bits": 3}  # so that tables fill and counts saturate
 BATCHED = CoreConfig(33, geometry="both", lanes=8, batch=3, stream_bits=32, **_NARROW)
 SIEVE = CoreConfig(4, lanes=4, batch=3, stream_bits=16, sieve=True, **_NARROW)
+WINDOWED = CoreConfig(6, bits=10, lanes=2, batch=3, sieve=True, windows=8, overlap=True, **_NARROW)
+FENCED = CoreConfig(4, lanes=4, batch=3, stream_bits=16, sieve=True, geometry="box", **_NARROW)
 SERIAL = CoreConfig(3, bits=12, capacity=2, geometry="both", stream_bits=64)
 BANKED = CoreConfig(4, lanes=2, batch=3, banks=2, overlap=True, **_NARROW)
 MODES_BENCH = BENCH.with_name("bench_modes.py")

@@ -11,6 +11,7 @@ from .presets import preset
 from .relations import Link, Relations
 from .scale import Scale
 from .state import Modes, State
+from .windows import Windows
 
 __all__ = [
     "Calibration",
@@ -28,5 +29,6 @@ __all__ = [
     "Settings",
     "State",
     "Table",
+    "Windows",
     "preset",
 ]

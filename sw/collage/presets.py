@@ -106,7 +106,9 @@ def _small(dims: int, bits: int, given: _Fields) -> Iterator[_Fields]:
 
 
 def _balanced(dims: int, bits: int, given: _Fields) -> Iterator[_Fields]:
-    lanes = power_of_two(dims) if given.get("sieve") else min(power_of_two(dims), 32)
+    lanes = (
+        power_of_two(dims) if given.get("sieve") and not given.get("windows") else min(power_of_two(dims), 32)
+    )
     for narrowing, batch, banks, early_exit in product((1, 2), (8, 6, 4, 3, 2), (1, 2, 4), (True, False)):
         # A point of one word is cheap already, and a second bank would double the core for little.
         # Sixteen trees fit an ECP5-25F, but crowd its wiring.

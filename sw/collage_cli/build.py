@@ -100,13 +100,15 @@ def _serial(args: argparse.Namespace) -> _Target:
         raise CollageError(f"{'--ip' if args.ip else 'a Colorlight'} needs --link ethernet")
     name, baud = find_board(args.board), DEFAULT_BAUD if args.baud is None else args.baud
     board = BOARDS[name]
-    config, preload = chosen_core(args, partial(board.core, dims=_DEFAULT_DIMS, name=args.preset))
+    config, preload, windows = chosen_core(args, partial(board.core, dims=_DEFAULT_DIMS, name=args.preset))
     clusters, port = len(preload.state.table) if preload else 0, board.adapter.port
     return _Target(
         f"collage-{name}",
         SUFFIXES[board.family],
         config,
-        lambda: build_bitstream(board, config, args.clock, baud, args.seed, preload and preload.program()),
+        lambda: build_bitstream(
+            board, config, args.clock, baud, args.seed, preload and preload.program(windows)
+        ),
         {"board": name, "loaded_clusters": clusters, "baud": baud},
         board.load,
         f"It wakes with {plural(clusters, 'cluster')}. A novel point lights an LED: send "
@@ -123,7 +125,7 @@ def _ethernet(args: argparse.Namespace) -> _Target:
     if args.load or args.baud is not None:
         raise CollageError("--load and --baud need --link serial")
     board = ETHERNET_BOARDS[name]
-    config, _ = chosen_core(args, partial(board.core, dims=_DEFAULT_DIMS, name=args.preset))
+    config, *_ = chosen_core(args, partial(board.core, dims=_DEFAULT_DIMS, name=args.preset))
     return _Target(
         f"collage-{name}-ethernet",
         SUFFIXES["ecp5"],

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_test_arguments(parser)
     add_publish_arguments(parser, "compare", None)
     add_input_arguments(parser)
-    add_build_arguments(parser, from_data=True, without=("geometry", "sieve"))
+    add_build_arguments(parser, from_data=True, without=("geometry",))
     add_measure_arguments(parser, ["ecp5"], gates=True)
 
 

@@ -22,7 +22,7 @@ _CREDIT = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_publish_arguments(parser, "report", "collage-demo")
-    add_build_arguments(parser, from_data=True, without=("geometry", "sieve"))
+    add_build_arguments(parser, from_data=True, without=("geometry",))
     add_measure_arguments(parser, list(FAMILIES))
     parser.set_defaults(green=_GREEN, clusters=None, range=None, step=None, clip=False, standardise=False)
 

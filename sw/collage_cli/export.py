@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="of the module, its files and its C functions (default: %(default)s)",
     )
     add("--force", action="store_true", help="replace files that were edited, or that are not from an export")
-    add("--dims", type=int, metavar="N", help="coordinates a point; needed without --load")
+    add("--dims", type=int, metavar="N", help="coordinates a point; needed without --load or --sample")
     add("--no-boot", action="store_true", help="omit the ROM, and leave the loading of --load to firmware")
     add("--target", choices=TARGETS, default="fpga", help="asic gates clocks, and makes each memory a module")
     add = parser.add_argument_group("the ports").add_argument
@@ -37,9 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if not args.load and (args.dims is None or args.no_boot):
-        raise CollageError("--no-boot needs --load" if args.no_boot else "pass --dims, or --load a state")
-    config, preload = chosen_core(args, partial(preset, args.preset or DEFAULT_PRESET))
+    if not args.load and ((args.dims is None and not args.sample) or args.no_boot):
+        raise CollageError(
+            "--no-boot needs --load" if args.no_boot else "pass --dims or a --sample, or --load a state"
+        )
+    config, preload, windows = chosen_core(args, partial(preset, args.preset or DEFAULT_PRESET))
     shell = Shell(args.bus, args.mailbox, args.own_clock)
     with progress_bar("generating Verilog"):
         paths = export_core(
@@ -48,6 +50,7 @@ def run(args: argparse.Namespace) -> None:
             args.name,
             force=args.force,
             preload=preload,
+            windows=windows,
             boot=not args.no_boot,
             shell=shell,
             target=args.target,

@@ -3,13 +3,14 @@
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from collage import CollageError, CoreConfig, State
 from collage.budget import tune
 from collage.files import load_state, read_points
 from collage.jobs import host_config, new_job, resumed_job, run_model, workload_of
 from collage.rounding import FixedPoint
+from collage.windows import Windows
 from collage_hw.boot.preload import Preload, fields_for
 
 from .options import given_fields
@@ -54,9 +55,15 @@ def _numbers(text: str) -> tuple[float, ...]:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number, or several with commas") from None
 
 
-def chosen_core(
-    args: argparse.Namespace, build: Callable[..., CoreConfig]
-) -> tuple[CoreConfig, Preload | None]:
+class Chosen(NamedTuple):
+    """`windows` are those that suit the sample."""
+
+    config: CoreConfig
+    preload: Preload | None
+    windows: Windows | None
+
+
+def chosen_core(args: argparse.Namespace, build: Callable[..., CoreConfig]) -> Chosen:
     """`build` makes a core of some `CoreConfig` fields: those that the state needs, and then the user's."""
     if not args.load and (args.keep_learning or args.units):
         raise CollageError("--keep-learning and --units need a state: pass --load")
@@ -69,7 +76,8 @@ def chosen_core(
     if args.sample:
         fields = _sampled(args, state, fields) | fields
     config = build(**fields)
-    return config, state and Preload(state, config, args.keep_learning, args.units)
+    windows = fields["workload"].windows(config) if args.sample and config.windows else None
+    return Chosen(config, state and Preload(state, config, args.keep_learning, args.units), windows)
 
 
 def _sampled(args: argparse.Namespace, state: State | None, fields: dict[str, Any]) -> dict[str, Any]:

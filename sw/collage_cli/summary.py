@@ -12,7 +12,11 @@ def describe_scale(facts: Facts) -> str:
 
 
 def describe_core(config: CoreConfig) -> str:
-    extras = ", sieve" * config.sieve + ", no early exit" * (not config.early_exit)
+    extras = (
+        ", sieve" * config.sieve
+        + f" of {config.windows} windows" * bool(config.windows)
+        + ", no early exit" * (not config.early_exit)
+    )
     return f"{plural(config.lanes, 'lane')} x batch {config.batch}, capacity {config.capacity:,}{extras}"
 
 

@@ -24,7 +24,7 @@ from cosim_builds import BANKED, BATCHED, FULL, SIEVE
 
 NEARER = "~(Cat(tie, distance) + Cat(tie_room, entry.headroom))[-1]"
 TOUCHES = "~(now.distance + ~rules.amber)[-1]"
-HALT_TO_FOUND = "(self.store.wanted if config.founds_live else self.progress.halt).eq(1)"
+HALT_TO_FOUND = "if not config.founds_live:"
 RETAG = "    m.d.sync += tag.eq(Mux(accepted, self.i.payload.user, tag))\n"
 CASES = "published_cases"
 OBJECTIONS = "the core gave|the core hung|(DATA|FLAGS) reads|tvalid fell|TLAST is"
@@ -34,7 +34,7 @@ PLAIN = {
     "< for <= at amber": (Tracker, "elaborate", TOUCHES, "now.distance < rules.amber", CASES),
     "a tie goes to the latest": (Tracker, "_beats", NEARER, "distance <= ~entry.headroom", CASES),
     "a missed merge": (Tracker, "_agreement", "value != last", "value > last + 1", CASES),
-    "a stale batch": (Controller, "_decide", HALT_TO_FOUND, "[]", CASES),
+    "a stale batch": (Controller, "_decide", HALT_TO_FOUND, "if False:", CASES),
     "a sweep stops short": (MergeFile, "elaborate", "self.clusters - 1", "self.clusters - 2", CASES),
     "a lost carry": (distance_tree, "_total", " + total.carry", "", "any_random"),
     "a count wraps": (Reporter, "_population", " | saturated.replicate(len(count))", "", "radii_ties"),

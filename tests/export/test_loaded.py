@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from markdown import Markdown
 
-from collage import Collage, Outcome, Scale, State, Table, preset
+from collage import Collage, Model, Outcome, Scale, Settings, State, Table, preset
 from collage import registers as reg
 from collage.driver import Driver
 from collage.files import load_state, save_state
@@ -108,6 +108,25 @@ def test_the_sieve_boots_too_and_takes_the_length_of_a_narrower_state(builds, tm
     preload = Preload(State(Table(centres), Scale(1, (0,) * 5, 6), green=20), builds["Sieved"])
     export_core(preload.config, tmp_path, preload=preload)
     check_in_tools(tmp_path, "collage_core")
+
+
+def test_an_export_wakes_with_its_windows_fitted_to_the_sample(tmp_path):
+    points = np.random.default_rng(0).integers(9000, 9200, (600, 4)).astype(np.uint16)
+    np.save(tmp_path / "sample.npy", points)
+    shape = {"bits": 16, "capacity": 64, "lanes": 2, "batch": 2, "windows": 4}
+    flags = [f"--{name}={value}" for name, value in shape.items()]
+    assert (
+        main(["export", f"--sample={tmp_path}/sample.npy", "--green=110", *flags, f"--out={tmp_path}"]) == 0
+    )
+    check_in_tools(tmp_path, "collage_core")
+    config = preset("balanced", 4, **shape)
+    bus = SimulatedBus(
+        build_library(tmp_path / "collage_core.v", config, default_simulator(), waves=False), config
+    )
+    bus.access([reg.GREEN.address], [110])
+    results = unpack_results(bus.exchange(pack_points(config, points), point_bytes(config, 4), id))
+    assert np.array_equal(results, Model(config, Settings(110)).run(points))
+    assert Driver(bus).counters()["sram_reads"] < 15 * len(points)  # all of the centres would be over 60
 
 
 def test_users_names_stay_text(folder):

@@ -22,6 +22,7 @@ from random_registers import check_random_registers
 from random_streams import check_random_streams, check_reset_in_every_cycle
 
 CORES = {"batched": cosim_builds.BATCHED, "sieve": cosim_builds.SIEVE, "banked": cosim_builds.BANKED}
+CORES |= {"windows": cosim_builds.WINDOWED, "box sieve": cosim_builds.FENCED}
 CORES |= {f"full {engine}": config for engine, config in cosim_builds.FULL.items()}
 TARGET = 0.95
 SOAK_STREAMS = 4
@@ -56,7 +57,8 @@ def judge(config, folder, costs, number):
     except (AssertionError, SimulationError, CollageError, pytest.fail.Exception):
         return "compiled random tests"
     try:
-        only = "published_cases|any_" if config.banks > 1 else None  # the rest count one bank's actions
+        plain = config.banks == 1 and config not in (cosim_builds.WINDOWED, cosim_builds.FENCED)
+        only = None if plain else "published_cases|any_"  # the rest count the actions of a plain core
         cosim_builds.run(folder / "core.v", config, folder / str(number), simulator="verilator", only=only)
     except BenchFailure:
         return "cocotb bench"

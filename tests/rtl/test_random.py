@@ -15,6 +15,10 @@ CONFIGS = {
         8, bits=1, capacity=16, lanes=2, batch=6, early_exit=False, variable_length=False
     ),
     "sieve": CoreConfig(5, bits=6, capacity=70, lanes=6, batch=8, sieve=True),
+    "windows": CoreConfig(7, bits=11, capacity=30, lanes=2, batch=3, sieve=True, windows=10, overlap=True),
+    "box sieve": CoreConfig(
+        3, bits=7, capacity=20, geometry="box", lanes=3, batch=5, sieve=True, replacement=True
+    ),
     "smallest": CoreConfig(1, bits=1, capacity=1, stream_bits=8, label_bits=1, count_bits=1),
 }
 

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from collage import CoreConfig, Outcome, Settings, Table
+from collage import CollageError, CoreConfig, Model, Outcome, Settings, Table, Windows
 from collage.sizing.cycles import cycles_per_point, worst_case
 from collage.tuning import find_green
 from quick_core import QuickCore
@@ -18,6 +18,8 @@ BUILDS = {
     "sieve": CoreConfig(
         **_SHAPE, lanes=12, batch=6, sieve=True, overlap=True, replacement=True, neighbours=4
     ),
+    "windows": CoreConfig(**_SHAPE, lanes=4, batch=4, sieve=True, windows=16, overlap=True),
+    "box sieve": CoreConfig(**_SHAPE, lanes=12, batch=6, sieve=True, geometry="box", overlap=True),
 }
 
 
@@ -49,7 +51,7 @@ def stream(kind):
 def test_the_cycle_model_is_within_15_percent(name):
     core, errors = core_for(name), {}
     for kind in ("blobs", "drift", "narrow", "short"):
-        for geometry in ("l1", "box") if core.config.geometry == "both" else ("l1",):
+        for geometry in ("l1", "box") if core.config.geometry == "both" else (core.config.geometry,):
             points = stream(kind)
             settings = Settings(find_green(points, 120, geometry).radius, geometry=geometry)
             core.clear()
@@ -67,12 +69,14 @@ def test_the_worst_point_keeps_to_the_formula(name):
     centres = np.zeros((rows, config.dims), np.uint16)
     centres[:, -1] = np.arange(rows) + 1  # they differ only in the last word, so nothing exits early
     when_full = "replace" if config.replacement else "outside"
-    slowest = 0
+    slowest, geometry = 0, config.geometry.replace("both", "l1")
     # Every row is recent, so the hand goes round. Then the point merges all of them, or all but a concept.
     for concepts in (np.arange(rows), np.arange(rows) % 2):
         recent = np.full(rows, config.replacement, np.uint8)
         core.write_table(Table(centres, concepts.astype(np.uint16), recent=recent))
-        cycles, (result,) = cycles_of(core, Settings(0, 2**20, when_full=when_full), 0 * centres[:1])
+        cycles, (result,) = cycles_of(
+            core, Settings(0, 2**20, geometry, when_full=when_full), 0 * centres[:1]
+        )
         assert result["merged"] and (result["outcome"] == Outcome.FOUNDED) == config.replacement
         assert core.read_table().concept_count == 1
         slowest = max(slowest, cycles)
@@ -84,3 +88,33 @@ def test_k_neighbours_take_at_most_k_times_the_cycles_of_one_behind_the_sieve():
     core.write_table(Table(points[:128]))
     one, four = (cycles_of(core, Settings(0, mode="neighbours", neighbours=k), points)[0] for k in (1, 4))
     assert one < four <= 4 * one
+
+
+def test_windows_can_be_loaded_again_and_change_only_speed():
+    core, points = QuickCore(BUILDS["windows"]), stream("narrow")
+    settings = Settings(find_green(points, 120).radius)
+    model, spent = Model(core.config, settings), []
+    for windows in (Windows.default(core.config), Windows.fit(core.config, points, settings.green)):
+        core.set_windows(windows)
+        cycles, results = cycles_of(core, settings, points)
+        assert np.array_equal(results, model.run(points)) and core.read_table() == model.read_table()
+        spent.append(cycles)
+    assert spent[1] < spent[0] / 4
+    with pytest.raises(CollageError, match="another build"):
+        core.set_windows(Windows(windows.starts, windows.skips + 3, windows.shift))
+
+
+@pytest.mark.parametrize("probe", [True, False])
+def test_a_list_that_fills_loses_no_centre(probe):
+    config = CoreConfig(2, capacity=600, lanes=2, batch=3, sieve=True, probe=probe, counters=False)
+    core, model, rng = QuickCore(config), Model(config), np.random.default_rng(0)
+    # Only the centres about the end of a full list can be the nearest, and amber lets all the rest survive.
+    for count in (511, 512, 513, 514, 600):
+        centres, points = rng.integers(100, 200, (count, 2)), rng.integers(12, size=(40, 2))
+        centres[509:515] = rng.integers(12, size=centres[509:515].shape)
+        found = []
+        for engine in (core, model):
+            engine.write_table(Table(centres.astype(np.uint16)))
+            engine.configure(Settings(30, 500))
+            found.append(engine.run(points))
+        assert np.array_equal(*found) and core.read_table() == model.read_table()

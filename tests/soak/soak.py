@@ -29,6 +29,12 @@ EXTREMES = (
     CoreConfig(33, bits=8, capacity=200, lanes=33, batch=7, stream_bits=128, sieve=True),
     CoreConfig(100, bits=9, capacity=33, geometry="both", lanes=37, batch=2, stream_bits=256),
     CoreConfig(1, bits=2, capacity=1, sieve=True),
+    CoreConfig(1, bits=1, capacity=1, sieve=True, windows=1, geometry="box"),
+    CoreConfig(
+        70, bits=16, capacity=300, lanes=8, batch=5, sieve=True, windows=36, stream_bits=64, **EVERYTHING
+    ),
+    CoreConfig(2, capacity=900, lanes=2, batch=6, sieve=True, probe=False, scores=True, overlap=True),
+    CoreConfig(3, bits=9, capacity=600, geometry="box", lanes=3, batch=2, sieve=True, replacement=True),
     CoreConfig(2, capacity=130, lanes=2, batch=2, banks=64, overlap=True, replacement=True),
     CoreConfig(9, capacity=40, lanes=3, batch=10, banks=2, overlap=True, geometry="both", scores=True),
 )
@@ -42,6 +48,7 @@ def cost(config):
     cycles = max(
         6 + config.neighbours, intake, config.words * (config.capacity / config.batch / config.banks + 1)
     )
+    cycles += config.sieve * config.words * config.capacity / 4
     return 40 + cycles * (1.5 + config.lanes * config.batch * config.banks / 25)
 
 

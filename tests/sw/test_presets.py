@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from collage import CollageError, preset
+from collage import CollageError, CoreConfig, preset
 from collage.presets import PRESET_DEVICES, time_per_point
-from collage.sizing.area import fits, load
+from collage.sizing.area import centres_suit_spram, fits, load
 from collage.sizing.workload import Workload
 from real_workload import embedded_latents, workload_for
 
@@ -39,7 +39,8 @@ def test_each_preset_fits_its_device_on_the_papers_shape(name):
 def test_fast_takes_the_sieve_only_where_the_data_shows_that_it_pays():
     long = np.tile(embedded_latents(), (8, 1))
     assert preset("fast", 128, workload=workload_for(long, 7095)).sieve
-    assert not preset("fast", 128, workload=workload_for(long // 4, 7095 // 4)).sieve
+    assert preset("fast", 128, workload=workload_for(long // 4, 7095 // 4)).windows
+    assert not preset("fast", 128, workload=workload_for(long[:600], 0)).sieve
     assert not preset("fast", 128).sieve
 
 
@@ -63,3 +64,13 @@ def test_a_table_that_no_device_holds_can_still_be_simulated():
 def test_an_impossible_request_is_refused(wrong):
     with pytest.raises(CollageError, match=next(iter(wrong))):
         preset("fast", 8, **wrong)
+
+
+@pytest.mark.parametrize(
+    ("fields", "suits"),
+    [({}, True), ({"lanes": 16}, False), ({"banks": 2}, False), ({"overlap": True}, False)],
+)
+def test_spram_holds_centres_of_one_port_and_64_bits_a_row(fields, suits):
+    assert (
+        centres_suit_spram(CoreConfig(128, **{"lanes": 8, "batch": 2, "early_exit": False} | fields)) == suits
+    )

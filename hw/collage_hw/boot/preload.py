@@ -13,6 +13,7 @@ from collage.calibration import Calibration
 from collage.config import MAX_CAPACITY, power_of_two
 from collage.driver import Driver
 from collage.state import Modes
+from collage.windows import Windows
 
 from .program import Program, Recorder
 
@@ -115,9 +116,17 @@ class Preload:
         self.install(model)
         return model
 
-    def program(self) -> Program:
+    @property
+    def windows(self) -> Windows | None:
+        """Those that suit the state's centres, if the core has any."""
+        radius = max(self.settings.green, self.settings.amber)
+        return Windows.fit(self.config, self.state.table.centres, radius) if self.config.windows else None
+
+    def program(self, windows: Windows | None = None) -> Program:
         recorder = Recorder(self.config)
         driver = Driver(recorder)
+        if windows := windows or self.windows:
+            driver.set_windows(windows)
         self.install(driver)
         # The restored centres counted as founders.
         if self.config.counters:
@@ -125,3 +134,10 @@ class Preload:
         driver.clear_flags()
         recorder.access(np.array([reg.IRQ_ENABLE.address]), np.array([self.irq_enable]))
         return recorder.program
+
+
+def windows_program(config: CoreConfig, windows: Windows) -> Program:
+    """For a core that wakes empty, with its sieve fitted."""
+    recorder = Recorder(config)
+    Driver(recorder).set_windows(windows)
+    return recorder.program

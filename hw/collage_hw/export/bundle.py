@@ -10,11 +10,12 @@ from collage.identity import identity_registers
 from collage.mailbox import MAILBOX_REGISTERS
 from collage.registers import registers_of
 from collage.sizing.cycles import worst_case
+from collage.windows import Windows
 from collage.wire import point_bytes
 
 from ..axi_core import AxiCore
 from ..boot.booting_core import BootingCore
-from ..boot.preload import Preload
+from ..boot.preload import Preload, windows_program
 from ..boot.program import Program
 from ..flow.asic.design import asic_design
 from ..flow.asic.export import asic_verilog, constraints
@@ -52,13 +53,15 @@ def export_core(
     *,
     force: bool = False,
     preload: Preload | None = None,
+    windows: Windows | None = None,
     boot: bool = True,
     shell: Shell = DEFAULT_SHELL,
     target: Target = "fpga",
 ) -> list[Path]:
     """Write `name` followed by each ending in `FILES`. `force` replaces files that the user has edited.
 
-    With `preload` the core loads that state itself. Without `boot` that is left to the header's C function.
+    With `preload` the core loads that state itself, and likewise `windows`, which otherwise suit the state.
+    Without `boot` that is left to the header's C functions.
     """
     if preload and preload.config != config:
         raise CollageError("the preload is for another build")
@@ -73,7 +76,11 @@ def export_core(
     check_module_name(name, [port.name for port in pins])
     output = OutputFolder(folder, name, force=force)
     output.check(name + ending for ending in files)
-    program = preload.program() if preload and boot else None
+    windows, program = windows or (preload and preload.windows), None
+    if windows:
+        windows.check(config)
+    if boot:
+        program = preload.program(windows) if preload else windows and windows_program(config, windows)
     registers = [*registers_of(config), *(MAILBOX_REGISTERS if shell.mailbox else ())]
     context = {
         "name": name,
@@ -92,6 +99,7 @@ def export_core(
         "target": target,
         "loaded": preload and loaded_facts(preload),
         "program": program,
+        "windows": windows and windows.arguments().tolist(),
     }
     texts = {ending: render(f"core{ending}", context) for ending in files}
     if target == "asic":

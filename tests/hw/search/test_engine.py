@@ -16,6 +16,7 @@ ENGINES = {
     "founding live": (BatchedScan, {"lanes": 1, "batch": 3, "overlap": True, "early_exit": False}),
     "banks": (BatchedScan, {"lanes": 2, "batch": 2, "banks": 2, "overlap": True}),
     "sieve": (Sieve, {"lanes": 2, "batch": 2, "sieve": True}),
+    "sieve with no probe": (Sieve, {"lanes": 2, "batch": 2, "sieve": True, "probe": False}),
 }
 FEATURES = {"scores": True, "replacement": True, "teaching": True, "neighbours": 2, "context_bits": 1}
 DIMS, BITS, LABEL_BITS, CAPACITY = 2, 4, 2, 5
@@ -135,11 +136,11 @@ class Surroundings:
 
     async def _store(self, pins, point, row):
         engine, replaces = self.engine, row < len(self.centres)
-        if self.sizes.config.founds_live and not replaces:
+        live = self.sizes.config.founds_live and not replaces
+        pins.put(engine.progress, halt=not live, replaced=replaces)
+        if live or self.sizes.config.sieve:
             pins.put(engine.store, wanted=1)
             await pins.until(engine.store.granted)
-        else:
-            pins.put(engine.progress, halt=1, replaced=replaces)
         await pins.wait(PAUSE)
         for word in range(self.sizes.config.words):
             pins.put(engine.store, cluster=row, word=word)

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from importlib.resources import files
 from itertools import product
 
+import numpy as np
 import pytest
 from jinja2 import Template
 
@@ -99,7 +100,7 @@ def small_die(monkeypatch):
     """Rows of RAM that this core fills as `fast` does an 85F's, and flip-flops of as short a reach."""
 
     def shrink(netlist):
-        longest = max(map(len, floorplan._rows(netlist).values()))
+        longest = max(map(len, floorplan._rows(*floorplan._spots(netlist))))
         monkeypatch.setattr(floorplan, "_COLUMNS", floorplan._COLUMNS[:longest])
         monkeypatch.setattr(floorplan, "_REACH", 2)
         return netlist
@@ -146,7 +147,8 @@ def test_the_floorplan_finds_a_renamed_core_by_its_attributes(synthesised, small
         role = netlist.memories[netlist.part_of(name).memory]["attributes"][ATTRIBUTE]
         rows[role.split()[0]].add(ram["attributes"]["BEL"].split("/")[1])
     rows.pop("points", None)  # so few may go in LUT RAM
-    assert rows == {"exact": {"Y82"}, "table": {"Y82"}, "coarse": {"Y70"}, "slot": {"Y46", "Y22"}}
+    assert rows.pop("slot") == {"Y46", "Y22"} and rows["coarse"] == {"Y70"} and "Y82" in rows["table"]
+    assert set().union(*rows.values()) == {"Y82", "Y70"}
     anchors = sum("BEL" in cell["attributes"] for cell in netlist.of_type("TRELLIS_FF").values())
     assert anchors == CONFIG.lanes
     assert said.startswith(f"Pinned: {len(netlist.of_type('DP16KD'))} block RAMs, and {anchors} flip-flops")
@@ -160,7 +162,7 @@ def test_each_slots_comparators_are_still_marked_for_area_in_the_export(synthesi
 
 
 def test_a_core_that_the_floorplan_does_not_suit_says_so(synthesised):
-    assert "nothing, since the sieve is too small" in pack(read(synthesised), "auto")[1]
+    assert "nothing, since the core is too small" in pack(read(synthesised), "auto")[1]
     with pytest.raises(CollageError, match="does not apply"):
         pack(read(synthesised), "require")
 
@@ -210,7 +212,7 @@ def test_only_plain_flip_flops_move_into_a_ram(tmp_path, parameters, ports, ram_
     assert cells["ram"]["connections"]["DOB0"] == [4 if moved else 3]
 
 
-def headline(tmp_path, copies=1, unmarked=None, separator=".", tables=1):
+def headline(tmp_path, copies=1, unmarked=None, separator=".", tables=1, sieve=True, laps=1):
     """The RAMs of a sieve of 128 lanes and 32 slots, one of the user's, and a flip-flop of the bus."""
     marks = {
         "a": ("exact", 29),
@@ -221,22 +223,34 @@ def headline(tmp_path, copies=1, unmarked=None, separator=".", tables=1):
     }
     marks["t"] = ("table", tables)
     marks |= {f"s{index}": (f"slot {index // 2}", 1) for index in range(64)}
+    if not sieve:
+        marks = {"a": ("exact", 29 * laps), "b": marks["b"], "e": ("exact", 29)}
 
     def attributes(mark):
         return {ATTRIBUTE: mark} if mark and mark.split()[0] != unmarked else {}
 
     memories = {
-        name: {"attributes": attributes(mark), "parameters": {"WIDTH": f"{36 * rams:b}", "SIZE": f"{512:b}"}}
+        name: {
+            "attributes": attributes(mark),
+            "parameters": {"WIDTH": f"{36 * rams:b}", "SIZE": f"{512 * (laps if name == 'a' else 1):b}"},
+        }
         for name, (mark, rams) in marks.items()
     }
     cells = {
-        f"{name}{separator}{copy}.{position}": ("DP16KD", {}, {"ADA5": 4 if name == "a" else 5})
+        f"{name}{separator}{copy}.{position}": (
+            "DP16KD",
+            dict.fromkeys(("DATA_WIDTH_A", "DATA_WIDTH_B"), f"{36:b}"),
+            {"ADA5": 4 if name == "a" else 5},
+        )
         for name, (_, rams) in marks.items()
         for copy, position in product(range(copies), range(rams))
     }
     cells["address"], cells["bus"] = (("TRELLIS_FF", PLAIN, {"DI": 3, "Q": net}) for net in (4, 13))
     return sketch(
-        tmp_path, cells, memories, {"w": {"bits": [10, 11, 12, 13], "attributes": attributes("bus 1")}}
+        tmp_path,
+        cells,
+        memories,
+        {"w": {"bits": [10, 11, 12, 13], "attributes": attributes("bus 1" * sieve)}},
     )
 
 
@@ -257,15 +271,25 @@ def test_the_floorplan_spreads_a_word_and_copies_its_address(tmp_path):
     assert list(copies.values()) == [[3]] * 3 and set(shares) == set(copies) and max(shares.values()) < 12
 
 
-def test_tables_that_a_full_row_cannot_hold_go_in_the_next(tmp_path):
-    pack(netlist := headline(tmp_path, tables=10), "require")
-    rows = Counter(netlist.cells[f"t.0.{part}"]["attributes"]["BEL"].split("/")[1] for part in range(10))
-    assert rows == {"Y82": 8, "Y70": 2}
+def test_memories_that_two_rows_cannot_hold_share_the_next_with_the_slots(tmp_path):
+    pack(netlist := headline(tmp_path, tables=40), "require")
+    sites = [ram["attributes"]["BEL"] for name, ram in netlist.of_type("DP16KD").items() if name != "own.0.0"]
+    assert len(set(sites)) == len(sites)
+    assert Counter(site.split("/")[1] for site in sites) == {"Y82": 52, "Y70": 52, "Y46": 52, "Y22": 38}
+
+
+def test_a_batched_scan_has_its_memories_in_the_middle_and_each_bit_in_one_column(tmp_path):
+    assert pack(netlist := headline(tmp_path, sieve=False, laps=2), "require")[1] == "Pinned: 117 block RAMs"
+    sites = {name: ram["attributes"]["BEL"].split("/") for name, ram in netlist.of_type("DP16KD").items()}
+    assert {row for _, row, _ in sites.values()} == {"Y46", "Y70", "Y22"}
+    for position in range(29):
+        same_bits = (f"a.0.{position}", f"a.0.{position + 29}", f"e.0.{position}")
+        assert np.ptp([int(sites[name][0][1:]) for name in same_bits]) < 12
 
 
 def test_memories_that_overflow_the_floorplan_are_left_to_the_placer(tmp_path):
     netlist = headline(tmp_path, copies=2)
-    assert "a row would need" in pack(netlist, "auto")[1]
+    assert "it needs 310 block RAMs" in pack(netlist, "auto")[1]
     assert not any(cell["attributes"] for cell in netlist.cells.values())
 
 
