@@ -1,6 +1,7 @@
 """What each optional feature costs, in area on a small core and in cycles on both engines."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -26,7 +27,7 @@ FEATURES = {
 _SIEVED = ("None", "Scores", "Replacement", "Teaching", "4 neighbours")
 
 
-def cycles_after_learning(config, green, changes, points, classes, warm):
+def cycles_after_learning(config, green, points, classes, warm, changes):
     """Cycles per point on the rest of the points, once the first `warm` have been learned or taught."""
     settings = Settings(green, **changes)
     labels = (classes + 1) * (settings.mode == "teach")
@@ -55,10 +56,12 @@ def features():
         found = area(config, "ecp5")
         extra = [getattr(found, kind) - getattr(plain, kind) * bool(option) for kind in vars(plain)]
         if name in _SIEVED:  # a tighter green fills the table, so that there is something to replace
-            green = 6950 if name == "Replacement" else L1.green
-            sieved = cycles_after_learning(
-                everything, green, changes, latents["x"][:44_000], latents["y"][:44_000], 40_000
+            green, stream = (
+                6780 if name == "Replacement" else L1.green,
+                (latents[key][:44_000] for key in "xy"),
             )
+            run = partial(cycles_after_learning, everything, green, *stream, 40_000)
+            sieved = run(changes) + (f"; {run({})} with none" if name == "Replacement" else "")
         rows.append(
             {
                 "Feature": name,
@@ -68,7 +71,7 @@ def features():
                     for kind, count in zip(("LUTs", "Flip-flops", "RAMs"), extra, strict=True)
                 },
                 "Cycles, small core": cycles_after_learning(
-                    config, 180, changes, digits[:, :-1], digits[:, -1], 6000
+                    config, 180, digits[:, :-1], digits[:, -1], 6000, changes
                 ),
                 "Cycles, sieve": sieved,
             }
