@@ -9,6 +9,7 @@ from .config import BANKS, CoreConfig, power_of_two
 from .errors import CollageError
 from .sizing.area import CAPACITIES, ICE40, load
 from .sizing.cycles import cycles_per_point
+from .sizing.memories import reads_slowly
 from .sizing.workload import Workload
 
 PRESET_DEVICES = {"small": ICE40, "balanced": "ecp5-25f", "fast": "ecp5-85f"}
@@ -18,8 +19,8 @@ DEFAULT_PRESET = "balanced"
 _BATCHES = (1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 36, 40, 48)
 _WINDOW_SHARES = tuple(2 ** (step / 4) for step in range(-12, 5))  # windows for each coordinate
 _MOST_WINDOWS = 448
-_SIEVE_CLOCK = 1.15  # its clock, as a multiple of a batched scan's
-_WORTH_MORE_AREA = {"small": 1.02, "balanced": 1.15, "fast": 1.03}
+_SIEVE_CLOCK, _SLOW_READ_CLOCK = 1.25, 0.9  # as multiples of a wide batched scan's
+_WORTH_MORE_AREA = {"small": 1.02, "balanced": 1.15, "fast": 1.04}
 _Fields = dict[str, Any]
 
 
@@ -59,7 +60,10 @@ def preset(
 
 def time_per_point(config: CoreConfig, workload: Workload, *, at_best: bool = False) -> float:
     """An estimate, in cycles of a batched scan's clock."""
-    return cycles_per_point(config, workload, at_best=at_best) / (_SIEVE_CLOCK if config.sieve else 1)
+    clock = min(
+        _SIEVE_CLOCK if config.sieve else 1, _SLOW_READ_CLOCK if reads_slowly(config) else _SIEVE_CLOCK
+    )
+    return cycles_per_point(config, workload, at_best=at_best) / clock
 
 
 def _contenders(configs: list[CoreConfig], workload: Workload, margin: float) -> dict[CoreConfig, float]:

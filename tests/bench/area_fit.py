@@ -4,7 +4,8 @@ import numpy as np
 from scipy.optimize import nnls
 
 from collage import CoreConfig
-from collage.sizing.area import WEIGHTS, memory_cost, terms
+from collage.sizing.area import WEIGHTS, terms
+from collage.sizing.memories import memory_cost
 from collage_hw.flow.synthesis import area
 
 PULL = 0.05

@@ -74,9 +74,9 @@ def test_the_worst_point_keeps_to_the_formula(name):
     for concepts in (np.arange(rows), np.arange(rows) % 2):
         recent = np.full(rows, config.replacement, np.uint8)
         core.write_table(Table(centres, concepts.astype(np.uint16), recent=recent))
-        cycles, (result,) = cycles_of(
-            core, Settings(0, 2**20, geometry, when_full=when_full), 0 * centres[:1]
-        )
+        # A lone point would skip a probing sieve, so there the bound must also cover a second.
+        points = 0 * centres[: 1 + (config.probes and config.words == 1)]
+        cycles, (result, *_) = cycles_of(core, Settings(0, 2**20, geometry, when_full=when_full), points)
         assert result["merged"] and (result["outcome"] == Outcome.FOUNDED) == config.replacement
         assert core.read_table().concept_count == 1
         slowest = max(slowest, cycles)

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from collage import CollageError, CoreConfig, preset
 from collage.presets import PRESET_DEVICES, time_per_point
-from collage.sizing.area import centres_suit_spram, fits, load
+from collage.sizing.area import fits, load
+from collage.sizing.memories import centres_suit_spram
 from collage.sizing.workload import Workload
 from real_workload import embedded_latents, workload_for
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ..config import WIDEST_LUT_RAM, CoreConfig, power_of_two
-from ..windows import window_pages
+from ..config import CoreConfig
+from .memories import centres_suit_spram, memories, memory_cost
 
 
 class Resources(NamedTuple):
@@ -22,7 +22,6 @@ CAPACITIES = {
 _LUT_SHARE, _FLIP_FLOP_SHARE = 0.8, 0.83  # of an ECP5, past which a route is in doubt
 _SPARE_RAMS = 2  # for small memories that the estimate leaves out
 _ICE40_CELLS_PER_LUT = 1.25  # a flip-flop that no LUT of its own feeds takes a cell too
-_SPRAMS, _SPRAM_BITS, _SPRAM_WORDS = 4, 16, 2**14
 
 # LUTs and flip-flops for each unit of a term, fitted to Yosys by tests/bench/area_fit.py.
 WEIGHTS = {
@@ -80,67 +79,6 @@ def terms(config: CoreConfig) -> dict[str, float]:
     }
 
 
-def _memories(config: CoreConfig) -> list[tuple[int, int, int]]:
-    """(copies, width, depth) of each memory that is large enough to matter, the centres first."""
-    word, capacity, cluster = config.lanes * config.bits, config.capacity, config.cluster_bits
-    rows, distance = -(-capacity // config.banks), config.max_distance.bit_length()
-    points = config.buffer_points
-    found = [
-        (config.banks, word, rows * config.words),
-        (1, word, points * config.words),
-        (1, cluster + 1, capacity),
-        (config.banks * (config.banks > 1), cluster, rows),
-        (1 + config.teaching, config.label_bits, capacity),
-        (1, config.count_bits, capacity),
-        (2 * config.teaching, distance, capacity),
-        (2 + config.sieve, config.context_bits, capacity),
-        (config.replacement, 1, capacity),
-        (bool(config.sample_bits), 32, 4 * config.dims),
-    ]
-    if config.sieve:
-        return found + _sieve_memories(config)
-    return [*found, (config.batch * (config.batch > 1) * (config.words > 1), word, config.words)]
-
-
-def _sieve_memories(config: CoreConfig) -> list[tuple[int, int, int]]:
-    sketch, points, cluster = (
-        config.sieve_lanes * config.sketch_bits,
-        config.buffer_points,
-        config.cluster_bits,
-    )
-    base, sums = (config.sieve_lanes << config.fine_bits).bit_length() + 1, config.geometry == "l1"
-    listed, columns = min(config.capacity, config.longest_list), config.window_columns * (config.windows > 0)
-    sketches = [(1, sketch, points), (not config.shares_sketches, sketch, config.capacity)]
-    return [
-        *([(1, sketch, 2 * max(points, 2**cluster))] if config.pools_sketches else sketches),
-        (config.batch * config.probes, base - config.sketch_bits, 2 << cluster),
-        (config.batch, cluster, 2 * config.longest_list),
-        (1, cluster + 2, power_of_two(listed + 64)),
-        (1, cluster + 1, points),
-        (sums + config.probes, base, points),
-        (sums, base, config.capacity),
-        (columns, config.bits, window_pages(config) * power_of_two(config.pieces)),
-        (columns, config.bits + 4, config.windows // config.window_columns),
-    ]
-
-
-def memory_cost(config: CoreConfig) -> tuple[int, int]:
-    """An ECP5's block RAMs, and the LUTs of the memories that are too small for one."""
-    rams, luts = int(config.lanes * config.bits * config.banks > 256 or config.buffer_points > 32), 0  # marks
-    for copies, width, depth in _memories(config):
-        too_wide = width > WIDEST_LUT_RAM and depth == config.buffer_points * (
-            config.words if width == config.lanes * config.bits else 1
-        )
-        shapes = ((36, 512), (18, 1024), (9, 2048), (4, 4096), (2, 8192), (1, 16384))
-        blocks = min(-(-width * -(-depth // rows) // bits) for bits, rows in shapes)
-        slices, choices = -(-width // 4) * -(-depth // 16), width * ((depth - 1) // 16)
-        if slices + choices / 6 <= 32 * blocks and not too_wide:  # as Yosys weighs them
-            luts += copies * (6 * slices + choices * 2 // 3)
-        else:
-            rams += copies * blocks
-    return rams, luts
-
-
 def estimate(config: CoreConfig) -> Resources:
     """On an ECP5, as Yosys counts them."""
     rams, memory_luts = memory_cost(config)
@@ -148,13 +86,6 @@ def estimate(config: CoreConfig) -> Resources:
         sum(amount * WEIGHTS[term][kind] for term, amount in terms(config).items()) for kind in (0, 1)
     )
     return Resources(round(luts) + memory_luts, round(flip_flops), rams)
-
-
-def centres_suit_spram(config: CoreConfig) -> bool:
-    """Whether a UP5K's four single-port RAMs can hold the centres."""
-    banks, width, depth = _memories(config)[0]
-    one_port = not (config.founds_live or config.shares_sketches)
-    return one_port and banks * -(-width // _SPRAM_BITS) * -(-depth // _SPRAM_WORDS) <= _SPRAMS
 
 
 def fits(config: CoreConfig, device: str) -> bool:
@@ -173,7 +104,7 @@ def load(config: CoreConfig, device: str, *, memory: bool = True) -> float:
         logic = max(luts / most.luts / _LUT_SHARE, flip_flops / most.flip_flops / _FLIP_FLOP_SHARE)
         return max(logic, memory * (found.block_rams + _SPARE_RAMS) / most.block_rams)
     rams = cells = 0
-    for copies, width, depth in _memories(config)[centres_suit_spram(config) :]:
+    for copies, width, depth, _ in memories(config)[centres_suit_spram(config) :]:
         if depth <= 4:
             cells += copies * width * depth * 3 // 2
         else:

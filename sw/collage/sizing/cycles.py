@@ -10,6 +10,7 @@ from ..windows import window_pages
 from .workload import Workload
 
 _Floats = NDArray[np.float64]
+_LOOK_CYCLES = 9  # for replacement's hand to pass a row
 
 
 def cycles_per_point(config: CoreConfig, workload: Workload, *, at_best: bool = False) -> float:
@@ -75,17 +76,18 @@ def _sieved(config: CoreConfig, workload: Workload, survivors: _Floats) -> _Floa
     slots, words, centres, foundings = config.batch, config.words, workload.centres, workload.foundings
     passes, pipeline = workload.results_per_point if config.probes else 1, _pipeline(config)
     # A point also meets, unsieved, the centres founded since its batch was bounded.
-    met = np.minimum(survivors + foundings * slots * (3.8 if config.probes else 2.5), centres)
+    met = np.minimum(survivors + foundings * slots * (3.8 if config.probes else 2.2), centres)
     measuring = (met + passes) * words
     if config.probes:
         handover = passes * (2 * pipeline + slots * (1 + words) + 25)
     else:
         handover = slots * (survivors + 1.25) + 35
     bounding = np.maximum(centres + slots + 3, handover) / slots
-    steady = np.maximum(np.maximum(bounding, measuring), _commit(config, workload))
-    founding = 1.5 * pipeline + 7 + words + 6 * config.pools_sketches + measuring / 2
-    restart = 2 * centres + handover + 60
-    return steady + foundings * founding + workload.replacements * restart
+    measuring = np.maximum(measuring, _commit(config, workload))
+    halted = foundings * (1.5 * pipeline + 7 + words + 6 * config.pools_sketches + (met + passes) * words / 2)
+    # A halt holds up the probes, and so the scan. With none, the scan goes on.
+    steady = np.maximum(bounding + halted * config.probes, measuring + halted)
+    return steady + workload.replacements * (2 * centres + handover + 60)
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,7 @@ def worst_case(config: CoreConfig) -> WorstCase:
             (slots + 1 + config.exits_early * _pipeline(config)) * words + _pipeline(config) + 12,
             words,
         )
-    hunt = (30, 2 * 9 + 1) if config.replacement else (0, 0)
+    hunt = (30, 2 * _LOOK_CYCLES + 1) if config.replacement else (0, 0)
     sweep_and_commit = words + 60 + ranks * 8, 2
     fixed, per_cluster = map(sum, zip(search, review, hunt, sweep_and_commit, strict=True))
     return WorstCase(arriving + fixed, per_cluster)

@@ -9,7 +9,7 @@ from typing import Any
 from collage import CollageError, CoreConfig
 from collage.serial_bus import check_baud
 from collage.serial_protocol import DEFAULT_BAUD
-from collage.sizing.area import centres_suit_spram
+from collage.sizing.memories import centres_suit_spram
 
 from ...boot.program import Program
 from ...bridge.bridge import Line, bridge_verilog
