@@ -1,6 +1,6 @@
 """`make bench`: measures every figure in docs/performance.md, and rewrites it in place.
 
-python tests/bench/bench.py [SECTION ...] [--route JOB ...] [--seeds N]
+python tests/bench/bench.py [SECTION ...] [--seeds N]
 """
 
 import argparse
@@ -14,14 +14,13 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import features
 import hardware
 import software
-from suite_jobs import suite_jobs
 
 from shared_data import DATA
 
 ROOT = Path(__file__).parents[2]
 PAGES = (ROOT / "README.md", ROOT / "docs/performance.md")
 SECTIONS = {
-    "suite": lambda args: hardware.suite(args.route or [job.name for job in suite_jobs()], args.seeds),
+    "suite": lambda args: hardware.suite(args.seeds),
     "presets": lambda args: hardware.presets(args.seeds),
     "features": lambda _: features.features(),
     "early-exit": lambda _: hardware.early_exit(),
@@ -38,8 +37,7 @@ def markdown(rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION")
-    parser.add_argument("--route", nargs="+", metavar="JOB", help="route only these jobs of the suite")
-    parser.add_argument("--seeds", type=int, default=3, help="placer seeds for each route")
+    parser.add_argument("--seeds", type=int, default=3, help="placer seeds for the headline build")
     args = parser.parse_args()
     rewrite(args.sections, {name: partial(section, args) for name, section in SECTIONS.items()}, PAGES)
 

@@ -16,9 +16,9 @@ from collage.sizing.cycles import cycles_per_point
 from collage_hw.flow.place import route
 from collage_hw.flow.toolchain import run_tool
 from collage_sim.compiled import SimulatedCore
-from real_workload import BOX, L1, early_exit_cycles, latents, simulate, workload_for
+from real_workload import BOX, HEADLINE, L1, early_exit_cycles, latents, simulate, workload_for
 
-ASSUMED_MHZ = 150  # for a build that is not routed
+_ECP5_SITES = ("TRELLIS_COMB", "TRELLIS_FF", "DP16KD")
 
 
 @cache
@@ -40,13 +40,17 @@ def chosen(name, job):
 
 
 def routes(name, config, seeds):
-    device = PRESET_DEVICES[name]
+    """Only the headline build is routed at more than one seed."""
+    device, count = PRESET_DEVICES[name], seeds if config == HEADLINE else 1
     grade = 8 if device.startswith("ecp5") else None
-    return [route(config, device, seed, speed_grade=grade) for seed in range(1, seeds + 1)]
+    return [route(config, device, seed, speed_grade=grade) for seed in range(1, count + 1)]
 
 
 def shape(config):
-    return f"{config.lanes} x {config.batch} x {config.banks}" + ", sieve" * config.sieve
+    if not config.sieve:
+        return f"{config.lanes} x {config.batch} x {config.banks}"
+    lanes = f"{config.windows} windows" if config.windows else config.lanes
+    return f"Sieve of {lanes} x {config.batch}" + ", no probe" * (not config.probe)
 
 
 def cpu_rate(job):
@@ -67,29 +71,27 @@ def cpu_rate(job):
     return max(rates)
 
 
-def suite(routed, seeds):
-    """A job that is not among `routed` gets an assumed clock, and its figures are marked as estimates."""
+def suite(seeds):
     rows, ratios = [], []
     for job in suite_jobs():
         config, estimate = chosen("fast", job)
-        cycles, is_routed = checked_cycles(config, job), job.name in routed
-        clock = median(r.fmax_mhz for r in routes("fast", config, seeds)) if is_routed else ASSUMED_MHZ
-        cpu, mark = cpu_rate(job), "" if is_routed else " (estimate)"
+        cycles, found, cpu = checked_cycles(config, job), routes("fast", config, seeds), cpu_rate(job)
+        clock, shares = median(r.fmax_mhz for r in found), (found[0].used[kind] for kind in _ECP5_SITES)
         ratios.append(clock * 1e6 / cycles / cpu)
         rows.append(
             {
                 "Job": job.name,
                 "Dimensions x bits, rows": f"{config.dims} x {config.bits}, {config.capacity:,}",
-                "Lanes x batch x banks": shape(config),
+                "Lanes x batch (x banks)": shape(config),
+                "LUT, FF, RAM %": ", ".join(f"{100 * used / there:.0f}" for used, there in shares),
                 "Cycles per point (model)": f"{cycles:.1f} ({estimate:.1f})",
-                "MHz": f"{clock:.1f}" if is_routed else "not routed",
-                "M points/s": f"{clock / cycles:.3g}{mark}",
+                "MHz": f"{clock:.1f}",
+                "M points/s": f"{clock / cycles:.3g}",
                 "CPU": f"{cpu / 1e6:g}",
-                "x CPU": f"{ratios[-1]:.2f}{mark}",
+                "x CPU": f"{ratios[-1]:.2f}",
             }
         )
-    mark = " (estimate)" * any("estimate" in row["x CPU"] for row in rows)
-    mean = f"{np.exp(np.mean(np.log(ratios))):.2f}{mark}"
+    mean = f"{np.exp(np.mean(np.log(ratios))):.2f}"
     return [*rows, dict.fromkeys(rows[0], "") | {"Job": "Geometric mean", "x CPU": mean}]
 
 
@@ -118,7 +120,7 @@ def presets(seeds):
         rows.append(
             {
                 "Preset": f"`{name}`, {device}",
-                "Lanes x batch x banks": shape(config),
+                "Lanes x batch (x banks)": shape(config),
                 "MHz": ", ".join(f"{result.fmax_mhz:.1f}" for result in found),
                 "Cycles per point": f"{cycles:.1f}",
                 "Points a second": f"{float(f'{clock * 1e6 / cycles:.3g}'):,.0f}",

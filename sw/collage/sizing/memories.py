@@ -86,7 +86,7 @@ def memory_cost(config: CoreConfig) -> tuple[int, int]:
 
 
 def reads_slowly(config: CoreConfig) -> bool:
-    """Whether a multiplexer follows the RAMs of a wide memory, which then cannot use their output registers."""
+    """Whether a multiplexer follows a wide memory's RAMs, which then cannot use their output registers."""
     return any(memory.copies and memory.mapping[1] > 1 for memory in memories(config)[:2])
 
 

@@ -53,7 +53,7 @@ class Sieve(Block):
             m.submodules[f"survivors_{slot}"] = survivors
             wiring.connect(m, lister.listings[slot], survivors.listing)
 
-        stages: dict[str, Block] = {"lister": lister}
+        stages: dict[str, Any] = {"lister": lister}
         if config.probes:
             prober, screener = Prober(sizes), Screener(sizes)
             stages |= {"prober": prober, "screener": screener}

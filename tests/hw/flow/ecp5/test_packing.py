@@ -279,7 +279,8 @@ def test_memories_that_two_rows_cannot_hold_share_the_next_with_the_slots(tmp_pa
 
 
 def test_a_batched_scan_has_its_memories_in_the_middle_and_each_bit_in_one_column(tmp_path):
-    assert pack(netlist := headline(tmp_path, sieve=False, laps=2), "require")[1] == "Pinned: 117 block RAMs"
+    netlist = headline(tmp_path, sieve=False, laps=2)
+    assert pack(netlist, "require")[1] == "Pinned: 117 block RAMs"
     sites = {name: ram["attributes"]["BEL"].split("/") for name, ram in netlist.of_type("DP16KD").items()}
     assert {row for _, row, _ in sites.values()} == {"Y46", "Y70", "Y22"}
     for position in range(29):
