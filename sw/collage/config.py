@@ -227,6 +227,12 @@ class CoreConfig:
         return self.overlap and self.batch > 1 and not (self.sieve or self.exits_early)
 
     @property
+    def bus_copies(self) -> int:
+        """Registers that pass a row of centres on to the slots of a batched scan, if one cannot reach all."""
+        reach = 4 if self.lanes * self.bits > 512 else 8
+        return 0 if self.sieve or self.exits_early or self.batch <= reach else -(-self.batch // reach)
+
+    @property
     def probes(self) -> bool:
         """Whether `probe` has any effect."""
         return self.sieve and self.probe and self.geometry == "l1"

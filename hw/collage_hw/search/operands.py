@@ -8,19 +8,15 @@ from amaranth.lib.wiring import In, Out
 from ..lib.block import Block
 from ..lib.delay import Delays
 from ..lib.memory import ram, write
-from ..lib.pipeline import copies, data_register, gated, held_word, registered, segments
+from ..lib.pipeline import copies, data_register, fanned_out, gated, held_word, registered, segments
 from ..sizes import Sizes
 from .token import tokens
 
-_SLOTS_PER_BUS = 8
-
-
-def _spreads(sizes: Sizes) -> bool:
-    return sizes.slots > _SLOTS_PER_BUS and not sizes.exits_early
+_NEAR_SEGMENTS = 8  # of a word, that one register can reach
 
 
 def operand_stage(sizes: Sizes) -> int:
-    return sizes.read_latency + (sizes.slots > 1) + _spreads(sizes)
+    return sizes.read_latency + (sizes.slots > 1) + (sizes.config.bus_copies > 0)
 
 
 def gates_lanes(sizes: Sizes) -> bool:
@@ -56,8 +52,8 @@ class Operands(Block):
 
         first = Mux(later.strobe(token.load, sizes.read_latency), self.point_word, self.centre_words[:width])
         buses = [registered(m, Cat(first, self.centre_words[width:]), "bus")]
-        if _spreads(sizes):
-            buses = copies(m, buses[0], -(-sizes.slots // _SLOTS_PER_BUS), "bus")
+        if sizes.config.bus_copies:
+            buses = copies(m, buses[0], sizes.config.bus_copies, "bus")
         stage = operand_stage(sizes) - 1
         load, slots = later.strobe(token.load, stage), later.data(token.slots, stage)
         loading = registered(m, gated(slots, load), "loading")
@@ -65,7 +61,12 @@ class Operands(Block):
             bus = buses[slot * len(buses) // sizes.slots]
             m.d.comb += centres.eq(bus)
             if sizes.config.words == 1:
-                loads = copies(m, load & slots[slot], len(segments(point)), "load")
+                count = len(segments(point))
+                if count > _NEAR_SEGMENTS:
+                    early = later.strobe(token.load, stage - 1) & later.data(token.slots, stage - 1)[slot]
+                    loads = fanned_out(m, early, count, "load")
+                else:
+                    loads = copies(m, load & slots[slot], count, "load")
                 m.d.comb += point.eq(held_word(m, bus[:width], loads))
                 continue
             m.submodules[f"point_{slot}"] = words = ram(width, sizes.config.words)
