@@ -116,7 +116,7 @@ def _balanced(dims: int, bits: int, given: _Fields) -> Iterator[_Fields]:
     for narrowing, batch, banks, early_exit in product((1, 2), (8, 6, 4, 3, 2), (1, 2, 4), (True, False)):
         # A point of one word is cheap already, and a second bank would double the core for little.
         # Sixteen trees fit an ECP5-25F, but crowd its wiring.
-        if banks == 1 or (lanes < dims and batch * banks <= 8 and not early_exit):
+        if banks == 1 or (lanes < dims and batch * banks <= 12 and not early_exit):
             shape = {
                 "lanes": max(lanes // narrowing, 1),
                 "batch": batch,
