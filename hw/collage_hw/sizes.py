@@ -21,6 +21,7 @@ class Sizes:
         self.point_bits = index_bits(self.buffer_points)
         self.sketch_word_bits = config.sieve_lanes * config.sketch_bits
         self.slots = 1 if config.sieve else config.batch
+        self.slot_groups = config.bus_copies if self.slots > 8 else 0
         self.exits_early = config.exits_early
         self.bank_bits = config.banks.bit_length() - 1
         self.rows = -(-config.capacity // config.banks)  # of centres, one in each bank

@@ -14,12 +14,13 @@ from ..lib.target import ASIC
 from ..sizes import Sizes
 from .distance_tree import DistanceTree, tree_latency
 from .engine import row_latency, row_port, verdicts
+from .groups import heard
 from .operands import Operands, gates_lanes, operand_stage
 from .qualifier import Qualifier
 from .token import measurements, returns, tokens
 from .tournament import Tournament, tournament_latency
 from .tracker import Tracker
-from .verdict_queue import VerdictQueue
+from .verdict_queue import VerdictQueue, loading_lead
 
 
 def _tree_stage(sizes: Sizes) -> int:
@@ -78,16 +79,25 @@ class Scanner(Block):
         stage = self._tracker_stage
         verdict_stage = stage + 1
         close = later.strobe(token.close, verdict_stage, self.flush)
-        restart = registered(m, later.strobe(token.close, stage - 1, self.flush) | self.flush, "restart")
+        restart = heard(m, sizes, later.strobe(token.close, stage - 1, self.flush) | self.flush, "restart")
         alive = later.data(token.slots, stage)
         completes = later.strobe(token.compare, stage - 1, self.flush) & later.data(
             token.last_word, stage - 1
         )
-        complete = registered(m, completes & ~self.flush, "complete")
+        complete = heard(m, sizes, completes & ~self.flush, "complete")
 
         # In a wide core, the table is far from the trackers.
-        travel, rows = int(sizes.address_stages > 0), self.rows
+        travel, rows = (sizes.address_stages > 0) + (sizes.slot_groups > 0), self.rows
         asks = _total_stage(sizes) - row_latency(sizes) - travel
+        shared: dict[tuple[int, int], list[Value]] = {}
+
+        def delayed(source: Signal, cycles: int, slot: int) -> Value:
+            if not sizes.slot_groups:
+                return later.data(source, cycles)
+            if (key := (source.duid, cycles)) not in shared:
+                shared[key] = heard(m, sizes, later.data(source, cycles - 1), source.name)
+            return shared[key][slot]
+
         m.submodules.operands = operands = Operands(sizes)
         forward(m, self, operands, "token", "flush", "point_word", "centre_words")
         trackers, tags = [Tracker(sizes) for _ in range(sizes.slots)], self._tags(m, later)
@@ -109,18 +119,23 @@ class Scanner(Block):
                 qualifier.radius.eq(later.data(rows.radius, travel)),
                 qualifier.label.eq(later.data(rows.label, travel)),
                 qualifier.context.eq(later.data(rows.context, travel)),
-                tracker.restart.eq(restart),
-                tracker.complete.eq(complete & alive[slot] if sizes.exits_early else complete),
-                tracker.centre.eq(later.data(token.centre, stage)),
-                tracker.concept.eq(later.data(rows.concept, travel + sizes.qualifier_stages)),
+                tracker.restart.eq(restart[slot]),
+                tracker.complete.eq(complete[slot] & alive[slot] if sizes.exits_early else complete[slot]),
+                tracker.centre.eq(delayed(token.centre, stage, slot)),
+                tracker.concept.eq(delayed(rows.concept, travel + sizes.qualifier_stages, slot)),
             ]
+            if sizes.slot_groups:
+                m.d.comb += [
+                    tracker.rules.green.eq(delayed(self.rules.green, 1, slot)),
+                    tracker.rules.amber.eq(delayed(self.rules.amber, 1, slot)),
+                ]
             if sizes.config.banks > 1:
                 m.submodules[f"tournament_{slot}"] = tournament = Tournament(sizes)
                 m.d.comb += [
                     tournament.amber.eq(self.rules.amber),
-                    tournament.valid.eq(later.data(token.banks, _total_stage(sizes))),
+                    tournament.valid.eq(delayed(token.banks, _total_stage(sizes), slot)),
                     tournament.distances.eq(Cat(distances)),
-                    tournament.concepts.eq(later.data(rows.concept, travel)),
+                    tournament.concepts.eq(delayed(rows.concept, travel, slot)),
                     qualifier.distance.eq(tournament.winner.distance),
                     tracker.centre[: sizes.bank_bits].eq(tournament.winner.bank),
                     tracker.concept.eq(tournament.winner.concept),
@@ -131,9 +146,14 @@ class Scanner(Block):
         m.submodules.queue = queue = VerdictQueue(sizes)
         forward(m, self, queue, "verdicts", "flush", "founded")
         if sizes.config.founds_live:
-            loaded = later.strobe(token.load, stage, self.flush) & later.data(token.last_word, stage)
-            m.d.comb += queue.loaded.eq(registered(m, gated(alive, loaded), "loaded"))
+            sooner = stage - loading_lead(sizes)
+            loaded = later.strobe(token.load, sooner, self.flush) & later.data(token.last_word, sooner)
+            m.d.comb += queue.loaded.eq(
+                registered(m, gated(later.data(token.slots, sooner), loaded), "loaded")
+            )
             m.d.comb += queue.near.eq(registered(m, Cat(tracker.near for tracker in trackers), "near"))
+        if sizes.slot_groups:
+            m.d.comb += queue.will_put.eq(later.strobe(token.close, stage, self.flush))
         m.d.comb += [found.eq(tracker.verdict) for found, tracker in zip(queue.found, trackers, strict=True)]
         m.d.comb += [
             queue.put.eq(close),

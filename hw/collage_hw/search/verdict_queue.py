@@ -1,6 +1,5 @@
 """Holds a finished batch's verdicts while the next batch is scanned."""
 
-from itertools import pairwise
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal, Value
@@ -8,12 +7,17 @@ from amaranth.lib.fifo import SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
 from ..lib.block import Block
-from ..lib.pipeline import below, chosen, data_register, index_bits, wire
+from ..lib.pipeline import below, chosen, data_register, index_bits, registered, wire
 from ..sizes import Sizes
 from .engine import verdict_layout, verdicts
+from .groups import group_of, heard
 
 SIEVE_QUEUE_DEPTH = 16
 """Behind the sieve a point takes fewer cycles than the pipeline is long, so several are in flight."""
+
+
+def loading_lead(sizes: Sizes) -> int:
+    return 2 if sizes.slot_groups else 0
 
 
 class VerdictQueue(Block):
@@ -23,7 +27,9 @@ class VerdictQueue(Block):
 
     In a core that founds live, `loaded` names each slot as it is filled, and `near` the earlier slots whose
     points are near its own. Once the point last taken has `founded`, the verdict of the first that is near it
-    is stale.
+    is stale. `loaded` comes `loading_lead` cycles before `near`.
+
+    With groups of slots, `will_put` comes a cycle before `put`, and verdicts leave two cycles apart.
     """
 
     def __init__(self, sizes: Sizes) -> None:
@@ -39,6 +45,7 @@ class VerdictQueue(Block):
                 "flush": In(1),
                 "verdicts": Out(verdicts(sizes)),
             }
+            | ({"will_put": In(1)} if sizes.slot_groups else {})
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -62,10 +69,9 @@ class VerdictQueue(Block):
         filled = Signal(len(chain))
         with m.If(self.verdicts.ready):
             m.d.sync += filled.eq(filled >> 1)
-            m.d.sync += [link.eq(behind) for link, behind in pairwise(chain)]
         with m.If(self.put):
             m.d.sync += filled.eq(self.used)
-            m.d.sync += [link.eq(verdict) for link, verdict in zip(chain, entries, strict=True)]
+        self._pass_along(m, chain, entries)
         with m.If(self.flush):
             m.d.sync += filled.eq(0)
         m.d.comb += [self.verdicts.valid.eq(filled[0]), self.verdicts.payload.eq(chain[0])]
@@ -73,17 +79,38 @@ class VerdictQueue(Block):
             m.d.comb += self.verdicts.payload.stale.eq(self._is_stale(m, chain[0][width:]))
         return m
 
+    def _pass_along(self, m: Module, chain: list[Signal], entries: list[Value]) -> None:
+        """Each group shifts a cycle after the one ahead, so that no strobe has to reach them all at once."""
+        sizes, shifts, puts = self._sizes, [self.verdicts.ready], [self.put] * len(chain)
+        if sizes.slot_groups:
+            puts = heard(m, sizes, self.will_put, "puts")
+            for group in range(sizes.slot_groups):
+                shifts.append(registered(m, shifts[-1], f"shifts_{group}"))
+        for slot, (link, entry) in enumerate(zip(chain, entries, strict=True)):
+            # The head is a group of its own, beside the controller.
+            with m.If(shifts[group_of(sizes, slot) + 1 if slot and sizes.slot_groups else 0]):
+                m.d.sync += [link.eq(behind) for behind in chain[slot + 1 :][:1]]
+            with m.If(puts[slot]):
+                m.d.sync += link.eq(entry)
+
     def _first_near(self, m: Module) -> list[Value]:
         """For each slot, the number of the first later one that is near it. The top bit means none."""
         bits = index_bits(len(self.found))
         number = chosen((strobe, Const(slot, bits)) for slot, strobe in enumerate(self.loaded))
         number, any_loaded = wire(m, number, "loaded_slot"), wire(m, self.loaded.any(), "any_loaded")
+        loaded, numbers, anys = self.loaded, [number] * len(self.found), [any_loaded] * len(self.found)
+        if lead := loading_lead(self._sizes):
+            loaded = registered(m, loaded, "loaded", lead)
+            numbers, anys = (
+                heard(m, self._sizes, registered(m, value, f"early_{value.name}"), value.name)
+                for value in (number, any_loaded)
+            )
         firsts = [data_register(bits + 1, f"first_near_{slot}") for slot in range(len(self.found))]
         for slot, first in enumerate(firsts):
-            with m.If(self.loaded[slot]):
+            with m.If(loaded[slot]):
                 m.d.sync += first.eq(-1)
-            with m.Elif(any_loaded & self.near[slot] & first[-1]):
-                m.d.sync += first.eq(number)
+            with m.Elif(anys[slot] & self.near[slot] & first[-1]):
+                m.d.sync += first.eq(numbers[slot])
         return list(firsts)
 
     def _is_stale(self, m: Module, head_spoils: Value) -> Value:

@@ -20,6 +20,7 @@ CAPACITIES = {
     ICE40: Resources(5_280, 5_280, 30),
 }
 _LUT_SHARE, _FLIP_FLOP_SHARE = 0.8, 0.83  # of an ECP5, past which a route is in doubt
+_CROWDED_SHARE = 0.8  # of that, for a batched scan whose many slots all hear the same wires
 _SPARE_RAMS = 2  # for small memories that the estimate leaves out
 _ICE40_CELLS_PER_LUT = 1.25  # a flip-flop that no LUT of its own feeds takes a cell too
 
@@ -30,7 +31,7 @@ WEIGHTS = {
     "box lanes": (4.39, 1.33),
     "shared differences": (0.875, 0.461),
     "trackers": (2.85, 2.25),
-    "tournaments": (1.19, 2.03),
+    "tournaments": (1.19, 3.2),
     "totals": (2.55, 2.27),
     "points": (0.0355, 1.65),
     "rows": (0.351, 3.44),
@@ -104,6 +105,7 @@ def load(config: CoreConfig, device: str, *, memory: bool = True) -> float:
         flip_flops = found.flip_flops - (config.banks + 1) * config.lanes * config.bits
         flip_flops -= 2 * config.sieve * config.sieve_lanes * config.sketch_bits
         logic = max(luts / most.luts / _LUT_SHARE, flip_flops / most.flip_flops / _FLIP_FLOP_SHARE)
+        logic /= _CROWDED_SHARE if config.bus_copies and config.batch > 8 else 1
         return max(logic, memory * (found.block_rams + _SPARE_RAMS) / most.block_rams)
     rams = cells = 0
     for copies, width, depth, _ in memories(config)[centres_suit_spram(config) :]:
