@@ -18,6 +18,7 @@ DEFAULT_PRESET = "balanced"
 
 _BATCHES = (1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 36, 40, 48)
 _WINDOW_SHARES = tuple(2 ** (step / 4) for step in range(-12, 5))  # windows for each coordinate
+_WIDEST_ROW = 2048  # bits read a cycle. Twice that fits an 85F, but congests its router
 _MOST_WINDOWS = 448
 _SIEVE_CLOCK, _SLOW_READ_CLOCK = 1.25, 0.9  # as multiples of a wide batched scan's
 _WORTH_MORE_AREA = {"small": 1.02, "balanced": 1.15, "fast": 1.04}
@@ -134,6 +135,8 @@ def _fast(dims: int, bits: int, given: _Fields) -> Iterator[_Fields]:
     for lanes, batch, banks in product(
         _widths(dims, bits, 128), _BATCHES, BANKS[:1] if fixed_shape else BANKS[:5]
     ):
+        if lanes * bits * banks > _WIDEST_ROW:
+            continue
         shape = {"lanes": lanes, "batch": batch, "banks": banks, "overlap": True}
         for wide in (128, 512) if lanes >= dims else (128,):
             shape |= {"stream_bits": _stream_bits(dims, bits, lanes, wide)}
@@ -166,7 +169,9 @@ def _widths(dims: int, bits: int, stream_bits: int) -> list[int]:
     """The widest few. A word is whole beats, so that a point comes in quickly."""
     beat = stream_bits // (8 if bits <= 8 else 16)
     widths = {-(-dims // (words * beat)) * beat if dims > beat else dims for words in range(1, 33)}
-    return sorted(lanes for lanes in widths if lanes * bits <= 2048)[-4:] or [2048 // bits // beat * beat]
+    return sorted(lanes for lanes in widths if lanes * bits <= _WIDEST_ROW)[-4:] or [
+        _WIDEST_ROW // bits // beat * beat
+    ]
 
 
 def _stream_bits(dims: int, bits: int, lanes: int, most: int) -> int:
