@@ -154,7 +154,8 @@ async def radii_ties_and_modes(dut):
     dims = driver.config.dims
     await driver.configure(Settings(2**32 - 1))
     await driver.run([[0] * dims])
-    assert (await driver.run([[255] * dims]))["distance"][0] == 255 * dims  # the sieve's bound is exact here
+    # The sieve's bound is exact here. Only the first of these is alone, and so skips it.
+    assert (await driver.run([[255] * dims] * 4))["distance"].tolist() == [255 * dims] * 4
     for geometry in ("l1", "box") if driver.config.geometry == "both" else ("l1",):
         await driver.clear()
         await driver.configure(Settings(10, 4, geometry, "extend"))
@@ -361,9 +362,9 @@ async def counters_count_what_happened(dut):
         **{"sram_reads": reads, "sram_writes": 0, "lane_operations": reads * config.lanes},
         **{"merge_reads": centres, "merge_writes": 0},
         **{"buffer_reads": reads if config.sieve else config.words, "buffer_writes": config.words},
-        "sieve_reads": config.sieve * (centres + 1),
-        "sieve_lane_operations": config.sieve * (centres + 1) * config.batch * config.lanes,
-        "sieve_bounds": config.sieve * centres * config.batch,
+        "sieve_reads": config.sieve,  # a lone point is loaded, and meets no sketch
+        "sieve_lane_operations": config.sieve * config.batch * config.lanes,
+        "sieve_bounds": 0,
     }
     await driver.configure(Settings(0, 1))
     await driver.run([[0] * config.dims])

@@ -48,7 +48,7 @@ FEATURE_BINS = (
         "out of range with ranks",
     ),
     *("out of range with a score", "flag novel", "flag out_of_range"),
-    *(f"{operation.name} taken" for operation in Operation if operation >= Operation.READ_COLUMN),
+    *(f"{Operation(number).name} taken" for number in range(Operation.READ_COLUMN, Operation.SET_WINDOW)),
     *(f"{name} {fate}" for name in ("CONTROL", "LABEL", "CONTEXT") for fate in ("taken", "refused")),
 )
 hits = Counter()

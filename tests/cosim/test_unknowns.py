@@ -24,7 +24,8 @@ def with_unknown_collisions(verilog):
         if read[1] not in rams:
             return read[0]
         writes = re.findall(rf"if \(([^;]+)\)\s+{read[1]}\[([^;]+?)\](?:\[[\d:]+\])?\s+<=", verilog)
-        assert len(writes) + reads[read[1]] == verilog.count(f" {read[1]}["), f"missed a port of {read[1]}"
+        ports = re.findall(rf" {read[1]}\[(?!\w+\] = )", verilog)  # and not its first contents
+        assert len(writes) + reads[read[1]] == len(ports), f"missed a port of {read[1]}"
         collides = " || ".join(f"({enable}) && ({address}) == ({read[2]})" for enable, address in writes)
         return f"<= ({collides}) ? 'bx : {read[1]}[{read[2]}];"
 
@@ -37,6 +38,8 @@ SOME = "any_random.*idle=0/|any_register"
 RUNS = {
     "batched": (cosim_builds.BATCHED, SOME),
     "sieve": (cosim_builds.SIEVE, SOME),
+    "windows": (cosim_builds.WINDOWED, SOME),
+    "box sieve": (cosim_builds.FENCED, SOME),
     **{f"full {engine}": (config, None) for engine, config in cosim_builds.FULL.items()},
 }
 

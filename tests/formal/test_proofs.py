@@ -229,7 +229,7 @@ def overlap_is_the_sum_of_minima(monkeypatch, folder):
 
 
 PROOFS = {
-    overlap_is_the_sum_of_minima: (overlap, "_minima", "larger = point\n", "larger = ~point\n"),
+    overlap_is_the_sum_of_minima: (overlap, "_minima", "if_equal_above=point", "if_equal_above=~point"),
     axi_handshakes: (AxiLite, "_steps", "(valid & ~ready)", "0"),
     merge_file_matches_its_specification: (MergeFile, "elaborate", "self.clusters - 1", "self.clusters - 2"),
     distance_tree_matches_arithmetic: (distance_tree, "_total", " + total.carry", ""),

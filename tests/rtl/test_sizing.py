@@ -90,6 +90,20 @@ def test_k_neighbours_take_at_most_k_times_the_cycles_of_one_behind_the_sieve():
     assert one < four <= 4 * one
 
 
+@pytest.mark.parametrize("name", ["sieve", "windows", "box sieve"])
+def test_the_sieves_counters_match_the_arithmetic(name):
+    core, points = core_for(name), stream("short")
+    config = core.config
+    core.write_table(Table(points[:100]))
+    core.configure(Settings(0, geometry=config.geometry, mode="frozen"))
+    core.clear_counters(), core.run(points)
+    counters = core.counters()
+    scans, rest = divmod(counters["sieve_reads"] - len(points), 100)
+    assert not rest and scans == pytest.approx(len(points) / config.batch, abs=3)
+    assert counters["sieve_lane_operations"] == counters["sieve_reads"] * config.batch * config.sieve_lanes
+    assert counters["sieve_bounds"] == config.probes * scans * 100 * config.batch
+
+
 def test_windows_can_be_loaded_again_and_change_only_speed():
     core, points = QuickCore(BUILDS["windows"]), stream("narrow")
     settings = Settings(find_green(points, 120).radius)

@@ -77,6 +77,8 @@ def export_core(
     output = OutputFolder(folder, name, force=force)
     output.check(name + ending for ending in files)
     windows, program = windows or (preload and preload.windows), None
+    if config.windows and target == "asic":  # whose RAMs have no first contents
+        windows = windows or Windows.default(config)
     if windows:
         windows.check(config)
     if boot:

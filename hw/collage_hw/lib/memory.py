@@ -9,6 +9,9 @@ from amaranth.lib.memory import Memory
 from .pipeline import registered
 from .placement import place
 
+HARMLESS = "collage_harmless"
+"""Marks a memory that may be read before it is written, to no harm. It starts at 0 in a simulator."""
+
 
 def word_address(row: Value, rows: int, word: Value, words: int) -> Value:
     """Where word `word` of row `row` lies in a memory of `rows` x `words`, with no gaps."""

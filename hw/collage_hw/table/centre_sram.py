@@ -10,6 +10,7 @@ from ..lib.delay import Delays
 from ..lib.memory import ram, read, word_address, write
 from ..lib.pipeline import copies, registered, split, wire
 from ..lib.placement import place
+from ..lib.target import ASIC
 from ..sizes import Sizes
 
 _BANKS_PER_COPY = 4
@@ -54,7 +55,9 @@ class CentreSram(Block):
         words = self._spread(m, self.new_data, banked, "new_data")
 
         if config.shares_sketches:
-            self._share(m, gets[0], later.strobe(self.read, stages), later.strobe(self.write, stages))
+            self._share(
+                m, gets[0], later.strobe(self.read, stages), later.strobe(self.write, stages), platform
+            )
             return m
         for bank, found in enumerate(split(self.data, sizes.word_bits)):
             centres = ram(sizes.word_bits, sizes.rows * config.words, **place("exact"))
@@ -70,7 +73,7 @@ class CentreSram(Block):
             m.d.comb += found.eq(read(m, centres, gets[bank], f"centre_word_{bank}", reading))
         return m
 
-    def _share(self, m: Module, address: Value, reading: Value, writing: Value) -> None:
+    def _share(self, m: Module, address: Value, reading: Value, writing: Value, platform: Any) -> None:
         """The top bits lie in a memory of their own, which has a second port for the sieve."""
         config, sketches = self._sizes.config, self.sketches
         cut, lanes, halves = config.bits - config.sketch_bits, split(self.new_data, config.bits), []
@@ -83,6 +86,9 @@ class CentreSram(Block):
             write(m, memory, address, word, writing)
             halves.append(split(read(m, memory, address, f"{name}_word", reading), len(word) // config.lanes))
             if name == "high":
+                if platform == ASIC:  # whose macros have one read port
+                    m.submodules.sketches = memory = ram(len(word), config.capacity)
+                    write(m, memory, address, word, writing)
                 m.d.comb += sketches.data.eq(read(m, memory, sketches.centre, "sketch", sketches.read))
         m.d.comb += self.data.eq(Cat(Cat(*lane) for lane in zip(*halves, strict=True)))
 

@@ -16,8 +16,9 @@ from collage.windows import Windows, window_pages
 from ... import interfaces
 from ...lib.block import Block
 from ...lib.delay import Delays
-from ...lib.memory import ram, read, write
+from ...lib.memory import HARMLESS, ram, read, write
 from ...lib.pipeline import below, data_register, gated, index_bits, registered, split
+from ...lib.target import ASIC
 from ...sizes import Sizes
 from .sketch import fine_pieces
 
@@ -79,7 +80,7 @@ class Projector(Block):
 
         lanes = []
         for column, coordinate in enumerate(split(piece.coordinates, config.bits)):
-            at, start = self._walk(m, later, column, row, first, active)
+            at, start = self._walk(m, later, column, row, first, active, filled=platform != ASIC)
             m.submodules[f"coordinates_{column}"] = kept = ram(config.bits, self._pages << len(index))
             write(
                 m, kept, later.data(put_at, 1), registered(m, coordinate, "arrival"), later.strobe(arrives, 1)
@@ -104,7 +105,15 @@ class Projector(Block):
         m.d.comb += self.crowded.eq(taken[-1])
 
     def _walk(
-        self, m: Module, later: Delays, column: int, row: Signal, first: Signal, active: Signal
+        self,
+        m: Module,
+        later: Delays,
+        column: int,
+        row: Signal,
+        first: Signal,
+        active: Signal,
+        *,
+        filled: bool,
     ) -> tuple[Value, Value]:
         """The piece that this row's window watches, and its start. A top bit, once set, stays set."""
         config, window = self._sizes.config, self.window
@@ -113,7 +122,10 @@ class Projector(Block):
         for name, stage in (("skip", _SKIP_STAGE), ("start", _COORDINATE_STAGE - 1)):
             value, defaults = getattr(window, name), getattr(self._default, f"{name}s")
             contents = defaults[column :: config.window_columns].tolist()
-            m.submodules[f"{name}s_{column}"] = memory = ram(len(value), len(contents), contents)
+            marks: dict[str, Any] = {} if any(contents) else {HARMLESS: 1}
+            m.submodules[f"{name}s_{column}"] = memory = ram(
+                len(value), len(contents), contents * filled, **marks
+            )
             write(m, memory, window.number[column_bits:], value, writes)
             fields[name] = read(m, memory, later.data(row, stage - 2), name)
 
