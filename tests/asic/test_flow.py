@@ -142,3 +142,14 @@ def test_report_takes_a_library(tmp_path, capsys, monkeypatch):
     assert facts["gate_energy_nj_per_point"] == measured(NOISE[:, :2], SIEVE, green=1).nj_per_point
     assert 0 < 40 * facts["gate_level"]["cycles_per_point"] - facts["cycles"] < 25  # the driver's first reads
     assert f"<td>{facts['gate_energy_nj_per_point']:.3f}</td>" in (tmp_path / "report.html").read_text()
+
+
+def test_a_chips_windows_need_no_first_contents(tmp_path):
+    export_core(replace(SIEVE, lanes=1, windows=3), tmp_path, target="asic")
+    run_tool(["iverilog", "-g2005", "-o", "bench", "collage_core_tb.v", "collage_core.v"], tmp_path)
+    assert "PASS" in run_tool(["vvp", "bench"], tmp_path)
+
+
+def test_a_chips_large_table_stays_in_macros_behind_a_sieve():
+    memories = asic_design(AxiCore, replace(SIEVE, capacity=1024)).memories
+    assert sum(memory.width for memory in memories if "_sram_" in memory.name) == 8 + 4
