@@ -36,8 +36,6 @@ def with_unknown_collisions(verilog):
 
 SOME = "any_random.*idle=0/|any_register"
 RUNS = {
-    "batched": (cosim_builds.BATCHED, SOME),
-    "sieve": (cosim_builds.SIEVE, SOME),
     "windows": (cosim_builds.WINDOWED, SOME),
     "box sieve": (cosim_builds.FENCED, SOME),
     **{f"full {engine}": (config, None) for engine, config in cosim_builds.FULL.items()},

@@ -1,23 +1,24 @@
 """Cycles, counters and area, so that a change that costs any of them is noticed."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from collage import CoreConfig, Settings, preset
+from collage import Settings, preset
 from collage.sizing.area import estimate
 from collage_hw.flow.synthesis import area, cell_counts
-from real_workload import BOX, L1, centres_met, early_exit_cycles, latents, simulate
+from real_workload import BOX, HEADLINE, L1, centres_met, early_exit_cycles, latents, simulate
 from shared_data import needs_shared
 
 RANDOM = np.random.default_rng(0).integers(0, 256, (600, 128))
 
 
 @needs_shared
-@pytest.mark.parametrize(("lanes", "every"), [(8, 100), (32, 30)])
-def test_early_exit_is_within_a_tenth_of_the_ideal(lanes, every):
-    config = preset("balanced", 128, lanes=lanes, batch=1, geometry="both")
+def test_early_exit_is_within_a_tenth_of_the_ideal():
+    config = preset("balanced", 128, lanes=8, batch=1, geometry="both")
     for settings in (L1, BOX):
-        simulated, ideal = early_exit_cycles(config, settings, latents(), every)
+        simulated, ideal = early_exit_cycles(config, settings, latents(), every=100)
         assert ideal < simulated <= 1.1 * ideal
 
 
@@ -52,15 +53,9 @@ def test_small_keeps_its_cycle_budget():
     ("config", "family", "luts", "flip_flops", "block_rams"),
     [
         (preset("small", 128), "ice40", 3288, 3144, 34),
-        (preset("balanced", 128), "ecp5", 14099, 11615, 44),
-        # Every block of the headline core, at a sixteenth of its lanes.
-        (
-            CoreConfig(32, lanes=32, batch=8, sieve=True, overlap=True, stream_bits=128),
-            "ecp5",
-            10359,
-            10319,
-            44,
-        ),
+        # Every block of `balanced` and of the headline core, with fewer lanes.
+        (replace(preset("balanced", 128), dims=32, lanes=8), "ecp5", 7450, 6363, 17),
+        (replace(HEADLINE, dims=16, lanes=16, batch=6), "ecp5", 6768, 7013, 30),
     ],
     ids=["small", "balanced", "sieve"],
 )

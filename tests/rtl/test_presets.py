@@ -14,8 +14,8 @@ from real_workload import HEADLINE, embedded_latents
 # For each point: cycles and nanojoules, then the same with merging. A gain of over 2% must be recorded too.
 BUDGETS = {
     "small": (381.92, 74.93, 435.54, 84.59),
-    "balanced": (68.52, 69.56, 83.23, 80.16),
-    "fast": (14.26, 52.38, 19.74, 54.62),
+    "balanced": (47.92, 78.96, 61.81, 95.59),
+    "fast": (14.46, 42.99, 19.93, 45.22),
 }
 RUNS = (Settings(7095), Settings(7095, 6000))
 

@@ -24,7 +24,8 @@ def test_random_streams_give_the_golden_results_and_table(seed):
     rng = np.random.default_rng(seed)
     config = random_config(rng)
     if seed % 2:
-        config = replace(config, **EVERY_MODE, label_bits=3, sieve=False, banks=1, geometry="both")
+        plain = {"sieve": False, "windows": 0, "probe": True, "banks": 1}
+        config = replace(config, **EVERY_MODE, **plain, label_bits=3, geometry="both")
     golden, fast = Model(config), FastModel(config, compiled=True)
     for _ in range(2):
         for phase in random_episode(rng, config, 200):
