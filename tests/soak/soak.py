@@ -79,7 +79,7 @@ def soak_one(job):
 
 def plan(configurations, points, seed):
     rng = np.random.default_rng(seed)
-    configs = dict.fromkeys(EXTREMES[: configurations // 10])
+    configs = dict.fromkeys(EXTREMES[: configurations // 4])
     while len(configs) < configurations:
         configs[random_config(rng)] = None
     shares = np.array([cost(config) ** -1.5 for config in configs])
