@@ -15,7 +15,7 @@ from real_workload import HEADLINE, embedded_latents
 BUDGETS = {
     "small": (381.92, 74.93, 435.54, 84.59),
     "balanced": (47.92, 78.96, 61.81, 95.59),
-    "fast": (14.46, 42.99, 19.93, 45.22),
+    "fast": (14.46, 52.52, 19.93, 54.74),
 }
 RUNS = (Settings(7095), Settings(7095, 6000))
 

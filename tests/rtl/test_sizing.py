@@ -11,7 +11,7 @@ from collage.tuning import find_green
 from quick_core import QuickCore
 from real_workload import workload_for
 
-_SHAPE = {"dims": 12, "capacity": 128, "counters": False}
+_SHAPE = {"dims": 12, "capacity": 128}
 BUILDS = {
     "early exit": CoreConfig(**_SHAPE, lanes=2, batch=2, geometry="both", replacement=True),
     "banks": CoreConfig(**_SHAPE, lanes=4, batch=3, banks=4, overlap=True),

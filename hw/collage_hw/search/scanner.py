@@ -89,12 +89,12 @@ class Scanner(Block):
         # In a wide core, the table is far from the trackers.
         travel, rows = (sizes.address_stages > 0) + (sizes.slot_groups > 0), self.rows
         asks = _total_stage(sizes) - row_latency(sizes) - travel
-        shared: dict[tuple[int, int], list[Value]] = {}
+        shared: dict[tuple[str, int], list[Value]] = {}
 
         def delayed(source: Signal, cycles: int, slot: int) -> Value:
             if not sizes.slot_groups:
                 return later.data(source, cycles)
-            if (key := (source.duid, cycles)) not in shared:
+            if (key := (source.name, cycles)) not in shared:
                 shared[key] = heard(m, sizes, later.data(source, cycles - 1), source.name)
             return shared[key][slot]
 

@@ -54,6 +54,7 @@ class Sieve(Block):
             wiring.connect(m, lister.listings[slot], survivors.listing)
 
         stages: dict[str, Any] = {"lister": lister}
+        screening: Value = Const(0)
         if config.probes:
             prober, screener = Prober(sizes), Screener(sizes)
             stages |= {"prober": prober, "screener": screener}
@@ -71,7 +72,7 @@ class Sieve(Block):
             join(m, prober, screener, "probed")
             join(m, screener, lister, "screened")
             m.d.comb += [prober.was_reset.eq(was_reset), prober.last_bit.eq(coarse.last_bit)]
-            m.d.comb += self.actions.sieve_bounds.eq(Mux(screener.fetching, config.batch, 0))
+            screening = screener.fetching
         else:
             stages["relay"] = relay = Relay(sizes)
             for findings, survivors in zip(coarse.findings, lists, strict=True):
@@ -99,6 +100,7 @@ class Sieve(Block):
             coarse.founder.eq(store.cluster),
             store.granted.eq(coarse.yielded & unfed & ~shortlist.token.probe),
             self.actions.sieve_reads.eq(coarse.busy),
+            self.actions.sieve_bounds.eq(Mux(screening, config.batch, 0)),
             self.actions.sieve_lane_operations.eq(Mux(coarse.busy, config.batch * config.sieve_lanes, 0)),
         ]
         return m
