@@ -18,6 +18,8 @@ from .intake.front_end import FrontEnd
 from .intake.intake import Intake
 from .intake.marks import Marks
 from .lib.block import Block, forward, join, output_registers
+from .lib.delay import Delays
+from .lib.pipeline import wire
 from .search.batched_scan import BatchedScan
 from .search.sieve import Sieve
 from .sizes import Sizes
@@ -80,7 +82,7 @@ class Core(Block):
         wiring.connect(m, intake.piece, search.piece, marks.piece)
         wiring.connect(m, controller.table, table.commit)
         wiring.connect(m, maintenance.table, table.maintenance)
-        join(m, controller, search, "progress", "store", "verdicts")
+        join(m, controller, search, "progress", "store", "granted", "verdicts")
         join(m, controller, reporter, "report")
         join(m, reporter, table, "tally")
         join(m, controller, marks, "marks")
@@ -93,8 +95,11 @@ class Core(Block):
         for block in (search, controller, maintenance):
             join(m, intake, block, "last_word")
 
-        committed = controller.progress.committed
-        drained = (intake.started == committed) & controller.resting & front_idle
+        committed, resting = controller.progress.committed, controller.resting
+        if sizes.is_wide:  # the intake is far from the controller
+            later = Delays(m)
+            committed, resting = later.strobe(committed, 1), ~later.strobe(wire(m, ~resting, "working"), 1)
+        drained = (intake.started == committed) & resting & front_idle
         m.d.sync += [
             self.empty.eq(drained),
             self.held.eq(self.hold & drained & ~self.i.ready & ~intake.i.ready),
@@ -112,9 +117,8 @@ class Core(Block):
             self.events.refused.eq(maintenance.refused),
         ]
         if self.config.counters:
-            actions: dict[str, Value] = {
-                name: search.actions[name] for name in search.actions.shape().members
-            }
+            parts = [search.actions, search.sieve_actions] if self.config.sieve else [search.actions]
+            actions: dict[str, Value] = {name: part[name] for part in parts for name in part.shape().members}
             actions |= {
                 "cycles": ~self.empty,
                 "merge_reads": table.merge_reads,

@@ -21,7 +21,7 @@ class Sizes:
         self.point_bits = index_bits(self.buffer_points)
         self.sketch_word_bits = config.sieve_lanes * config.sketch_bits
         self.slots = 1 if config.sieve else config.batch
-        self.slot_groups = config.bus_copies if self.slots > 8 else 0
+        self.slot_groups = config.slot_groups
         self.exits_early = config.exits_early
         self.bank_bits = config.banks.bit_length() - 1
         self.rows = -(-config.capacity // config.banks)  # of centres, one in each bank
@@ -33,9 +33,8 @@ class Sizes:
         # Contexts and taught radii take a stage of their own, before the trackers.
         self.qualifier_stages = int(config.tag_bits > 0)
         self.may_exceed = bool(config.bits % 8 or config.sample_bits)
-        # A wide memory is many block RAMs, far apart, so its address gets a cycle or two to reach them.
-        row_bits = self.word_bits * config.banks
-        self.address_stages = (row_bits > 256) + (row_bits > 512)
+        self.address_stages = config.address_stages
+        self.is_wide = self.address_stages > 0
         self.read_latency = self.address_stages + 2
         self.store_latency = self.read_latency + (config.banks > 1)  # from a copy to its word being stored
 

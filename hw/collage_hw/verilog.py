@@ -20,6 +20,7 @@ from .flow.module_name import check_module_name
 from .flow.sources import source_digest
 from .flow.toolchain import cached, tool_identity, yosys
 from .flow.verilog_style import restyle
+from .lib.memory import ZEROED
 from .lib.placement import ATTRIBUTE
 
 DEFAULT_NAME = "collage_core"
@@ -90,7 +91,7 @@ class AxiClocked(wiring.Component):
 def write_verilog(design: wiring.Component, name: str, folder: Path) -> Path:
     """Write `design` to `folder/name.v` as one flat module. A signal's name starts with its block's path.
 
-    A memory keeps its contents, unless it can be written and they are all 0, which is Amaranth's "none".
+    A memory that can be written has contents only if it was given some.
     """
     check_module_name(name, design.signature.members)
     netlist = design_rtlil(design)
@@ -110,7 +111,7 @@ def design_rtlil(design: wiring.Component, platform: object = None) -> str:
     emit_contents = rtlil.ModuleEmitter.emit_memory
 
     def emit_given_contents(emitter: Any, index: int, memory: Any) -> None:
-        if any(memory.init) or not emitter.memories[index].write_port_ids:
+        if any(memory.init) or ZEROED in memory.attributes or not emitter.memories[index].write_port_ids:
             emit_contents(emitter, index, memory)
 
     with patch.object(rtlil.ModuleEmitter, "emit_memory", emit_given_contents):

@@ -233,6 +233,22 @@ class CoreConfig:
         return 0 if self.sieve or self.exits_early or self.batch <= reach else -(-self.batch // reach)
 
     @property
+    def slot_groups(self) -> int:
+        """Groups that each have their own copy of the control, where the slots are too many for one."""
+        return self.bus_copies if self.batch > 8 else 0
+
+    @property
+    def address_stages(self) -> int:
+        """A wide memory is many block RAMs, far apart, so its address gets a cycle or two to reach them."""
+        row_bits = self.lanes * self.bits * self.banks
+        return (row_bits > 256) + (row_bits > 512)
+
+    @property
+    def marks_in_ram(self) -> bool:
+        """Small devices have no block RAM to spare, and a large core no time for a deep multiplexer."""
+        return self.address_stages > 0 or self.buffer_points > 32
+
+    @property
     def probes(self) -> bool:
         """Whether `probe` has any effect."""
         return self.sieve and self.probe and self.geometry == "l1"
@@ -284,6 +300,10 @@ class CoreConfig:
     def window_columns(self) -> int:
         """A window can watch only a coordinate whose number equals its own, modulo this."""
         return power_of_two(self.piece_coordinates)
+
+    @property
+    def window_rows(self) -> int:
+        return self.windows // self.window_columns
 
     @property
     def window_shifts(self) -> range:

@@ -42,7 +42,7 @@ class Windows:
     @classmethod
     def default(cls, config: CoreConfig) -> Self:
         """Those at power-on: the whole range of coordinates that are spread evenly over a point."""
-        rows = config.windows // config.window_columns
+        rows = config.window_rows
         skips = np.diff(np.arange(rows) * config.pieces // rows, prepend=0).repeat(config.window_columns)
         return cls(np.zeros(config.windows, np.int32), skips.astype(np.int32), config.bits)
 
@@ -152,7 +152,7 @@ class WindowSurvey:
     def _allot(self, config: CoreConfig, shift: int) -> Windows:
         """Each column gives its windows to those of its coordinates that gain most by one more."""
         gains, best_starts = self._table(config, shift)
-        columns, rows = config.window_columns, config.windows // config.window_columns
+        columns, rows = config.window_columns, config.window_rows
         with np.errstate(invalid="ignore"):
             steps = np.minimum.accumulate(np.nan_to_num(np.diff(gains, axis=0), nan=-np.inf), axis=0)
         # A window that is left over moves past the last piece, or else sits above the highest code.

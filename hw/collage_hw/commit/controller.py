@@ -45,6 +45,7 @@ class Controller(Block):
                 "marks": In(interfaces.marks(sizes)),
                 "progress": Out(interfaces.progress(sizes)),
                 "store": Out(store_port(sizes)),
+                "granted": In(1),
                 "table": Out(table_port(sizes)),
                 "report": Out(report_port(sizes)),
                 "events": Out(interfaces.EVENTS),
@@ -230,7 +231,7 @@ class Controller(Block):
         touches = verdict.in_amber & self.rules.merging
         links = registered(m, match.found | touches, "links")
         if self._sizes.config.founds_live or self._sizes.config.sieve:
-            with fsm.state("ASK"), m.If(store.granted):
+            with fsm.state("ASK"), m.If(self.granted):
                 fsm.go("FOUND")
         with fsm.state("FOUND"):
             m.d.sync += [match.cluster.eq(row), match.concept.eq(row), self._outcome.eq(Outcome.FOUNDED)]

@@ -29,6 +29,7 @@ class Maintenance(Block):
 
     def __init__(self, sizes: Sizes) -> None:
         self._sizes = sizes
+        self._command: Any = Signal(interfaces.COMMANDS.members["payload"].shape, name="asked")
         # Commands of their own reach an omitted column too, and find it 0.
         self._columns = [column for column in COLUMNS if column.part is None or column.width(sizes.config)]
         super().__init__(
@@ -48,7 +49,9 @@ class Maintenance(Block):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        request, stored, command = self.table.request, self.table.stored, self.command.payload
+        request, stored, command = self.table.request, self.table.stored, self._command
+        travel = int(self._sizes.is_wide)  # in a wide core, the registers are far away
+        m.d.comb += command.eq(registered(m, self.command.payload.as_value(), "brought", travel))
         part_bits = self._sizes.config.parts_per_word.bit_length() - 1
         part, mux_latency = self._chosen_part(
             m, Cat(command.part[:part_bits], command.cluster[: self._sizes.bank_bits])
@@ -69,8 +72,8 @@ class Maintenance(Block):
         m.d.comb += [put.column.eq(command.cluster), put.part.eq(command.part), put.word.eq(command.argument)]
 
         # One bit a cycle: check, fetch, wait for the slowest answer, act, finish.
-        steps = Signal(self._sizes.read_latency + mux_latency + 7)
-        checked, fetched, due, acted = steps[1], steps[-3], steps[-2], steps[-1]
+        steps = Signal(self._sizes.read_latency + mux_latency + travel + 7)
+        checked, fetched, due, acted = steps[travel + 1], steps[-3], steps[-2], steps[-1]
         m.d.sync += steps.eq(Cat(self.command.valid & ~self.maintaining, steps))
         with m.If(self.command.valid):
             m.d.sync += self.maintaining.eq(1)
@@ -78,7 +81,7 @@ class Maintenance(Block):
             m.d.sync += self.maintaining.eq(0)
         m.d.comb += self.command.ready.eq(acted)
 
-        with m.If(steps[0]):
+        with m.If(steps[travel]):
             m.d.sync += concept.eq(command.cluster)
         with m.If(fetched & wanted[Operation.LABEL_CONCEPT]):
             m.d.sync += concept.eq(stored.concepts)
@@ -102,7 +105,7 @@ class Maintenance(Block):
             do.drop_concept.eq(acts[CONCEPTS.write] & was_root & ~is_root),
         ]
         if self._sizes.config.windows:
-            m.d.sync += self.window.write.eq(acts[Operation.SET_WINDOW])
+            m.d.sync += self.window.write.eq(fetched & allowed & wanted[Operation.SET_WINDOW])
             m.d.comb += self.window.number.eq(command.cluster)
             m.d.comb += [getattr(self.window, name).eq(value) for name, value in self._window_fields.items()]
         answers = {Operation.READ_CENTRE: part} | {
@@ -114,14 +117,11 @@ class Maintenance(Block):
 
     @property
     def _window_fields(self) -> dict[str, Value]:
-        return {
-            field.name: self.command.payload.argument[field.offset :][: field.width]
-            for field in WINDOW.fields
-        }
+        return {field.name: self._command.argument[field.offset :][: field.width] for field in WINDOW.fields}
 
     def _decode(self, m: Module) -> dict[_Action, Value]:
         """For each action that this build has, whether the command asks for it."""
-        config, command = self._sizes.config, self.command.payload
+        config, command = self._sizes.config, self._command
         own = [Operation.CLEAR, Operation.CLEAR_COUNTERS, Operation.LABEL_CONCEPT, Operation.READ_CENTRE]
         own += [Operation.WRITE_HAND] * config.replacement + [Operation.CALIBRATE] * bool(config.sample_bits)
         own += [Operation.SET_WINDOW] * bool(config.windows)
@@ -137,7 +137,7 @@ class Maintenance(Block):
         return wanted
 
     def _allowed(self, m: Module, wanted: dict[_Action, Value], word: Value) -> Value:
-        config, command = self._sizes.config, self.command.payload
+        config, command = self._sizes.config, self._command
         exists = registered(m, below(command.cluster, self.table.clusters), "cluster_exists")
         fits = {column: command.argument >> column.width(config) == 0 for column in self._columns}
         fits[CONCEPTS] = ~below(command.cluster, command.argument[:16]) & (command.argument[16:] == 0)

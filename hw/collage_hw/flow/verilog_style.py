@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from textwrap import TextWrapper
 
-from ..lib.memory import HARMLESS
-
 _TEMPORARY = re.compile(r"\b_\d+_\b")
 _LONGEST_INLINED = 90
 _WRAPPER = TextWrapper(120, subsequent_indent=" " * 8, break_long_words=False, break_on_hyphens=False)
@@ -16,7 +14,6 @@ def restyle(text: str, name: str, ports: Sequence[str]) -> str:
     text = _plain_names(text, {name, *ports})
     text = _inline_temporaries(text)
     text = _one_hot_cases(text)
-    text = _zero_harmless_memories(text)
     text = _port_list(text, name, ports)
     # Verilator's -Wall objects to a declaration that gives a register its first value.
     text = re.sub(r"(?m)^(  reg .*?(\w+)) = (\S+);$", r"\1; initial \2 = \3;", text)
@@ -73,21 +70,6 @@ def _one_hot_cases(text: str) -> str:
     """Yosys selects by overlapping `casez` patterns such as `3'b?1?`, which mean `s[1]`."""
     text = text.replace("casez (s)", "case (1'b1)")
     return re.sub(r"(?m)^      \d+'b\?*1(\?*):\n +", lambda found: f"      s[{len(found[1])}]: ", text)
-
-
-def _zero_harmless_memories(text: str) -> str:
-    """Any contents would do in hardware, but a simulator of four states would spread their X."""
-    marked = re.compile(rf"(?m)^  \(\* {HARMLESS} .*\n((?:  \(\*.*\n)*  reg (?:\[\S+\] )?(\w+) \[(\d+):0\];)")
-    fills = "".join(
-        f"    for (harmless_row = 0; harmless_row <= {last}; harmless_row = harmless_row + 1)\n"
-        f"      {memory}[harmless_row] = 0;\n"
-        for _, memory, last in marked.findall(text)
-    )
-    block = f"`ifndef SYNTHESIS\n  integer harmless_row;\n  initial begin\n{fills}  end\n`endif\n" * bool(
-        fills
-    )
-    body, end, rest = marked.sub(r"\1", text).rpartition("endmodule")
-    return body + block + end + rest
 
 
 def _port_list(text: str, name: str, ports: Sequence[str]) -> str:

@@ -7,7 +7,9 @@ from amaranth.lib.wiring import In, Out
 
 from .. import interfaces
 from ..lib.block import Block
+from ..lib.delay import Delays
 from ..lib.memory import ram, read, write
+from ..lib.pipeline import registered
 from ..sizes import Sizes
 
 
@@ -34,9 +36,12 @@ class Marks(Block):
             *["tag"] * sizes.qualifier_stages,
         ]
         given, found = (Cat(getattr(port, name) for name in names) for port in (self.piece, self.marks))
-        # The smallest devices have no block RAM to spare, and a large core no time for a deep multiplexer.
-        style = "block" if sizes.address_stages or sizes.buffer_points > 32 else "logic"
+        style = "block" if sizes.config.marks_in_ram else "logic"
         m.submodules.marks = marks = ram(len(given), sizes.buffer_points, ram_style=style)
-        write(m, marks, self.piece.point, given, self.piece.ends_point)
+        point, ends = self.piece.point, self.piece.ends_point
+        if sizes.is_wide:  # the RAM is beside the controller, far from the intake
+            point, given = registered(m, point, "marked_point"), registered(m, given, "given")
+            ends = Delays(m).strobe(ends, 1)
+        write(m, marks, point, given, ends)
         m.d.comb += found.eq(read(m, marks, self.point, "mark"))
         return m

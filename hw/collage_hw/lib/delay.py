@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from amaranth import Module, Signal
+from amaranth import Module, Signal, Value
 
-from .pipeline import data_register, gated
+from .pipeline import copies, data_register, gated
 
 
 def _key(signal: Any) -> int:
@@ -19,6 +19,7 @@ class Delays:
         # A module of their own, or a copy first asked for under an `If` would advance only under it.
         m.submodules.delays = self._m = Module()
         self._branches: dict[tuple[int, int], Signal] = {}
+        self._copies: dict[tuple[int, int, int], list[Value]] = {}
         self._lines: dict[tuple[int, bool, int], list[Signal]] = {}
 
     def data(self, source: Signal, stage: int) -> Signal:
@@ -35,6 +36,12 @@ class Delays:
             self._branches[key] = data_register(source.shape(), f"{source.name}_branch_{stage}", init=-1)
             self._m.d.sync += self._branches[key].eq(self.data(source, stage - 1))
         return self._branches[key]
+
+    def copies(self, source: Signal, stage: int, count: int) -> list[Value]:
+        """Like `branch`, for `count` groups of loads that lie far apart."""
+        if (key := (_key(source), stage, count)) not in self._copies:
+            self._copies[key] = copies(self._m, self.data(source, stage - 1), count, source.name)
+        return self._copies[key]
 
     def _delay(self, source: Signal, stage: int, *, reset_less: bool, flush: Signal | None) -> Signal:
         if stage < 0:

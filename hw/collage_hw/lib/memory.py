@@ -9,8 +9,8 @@ from amaranth.lib.memory import Memory
 from .pipeline import registered
 from .placement import place
 
-HARMLESS = "collage_harmless"
-"""Marks a memory that may be read before it is written, to no harm. It starts at 0 in a simulator."""
+ZEROED = "collage_zeroed"
+"""Marks a memory whose contents are given as all 0, which Amaranth does not tell from none."""
 
 
 def word_address(row: Value, rows: int, word: Value, words: int) -> Value:
@@ -28,7 +28,9 @@ def ram(
     Without `contents` it starts with unknown ones. If it `collides`, that reader gets the old word.
     """
     hints: dict[str, Any] = {**({} if collides else {"no_rw_check": 1}), **place("table"), **attrs}
-    return Memory(shape=shape, depth=max(depth, 2), init=list(contents), attrs=hints)
+    if (init := list(contents)) and not any(init):
+        hints[ZEROED] = 1
+    return Memory(shape=shape, depth=max(depth, 2), init=init, attrs=hints)
 
 
 def read(m: Module, memory: Memory, address: Value, name: str, enable: Value | int = 1) -> Value:

@@ -7,7 +7,7 @@ from amaranth import Module
 from ..lib.block import Block, forward, join
 from ..sizes import Sizes
 from .datapath import Datapath
-from .engine import engine_members
+from .engine import datapath_members, engine_members
 from .scanner import threads
 from .sequencer import Sequencer
 
@@ -24,14 +24,14 @@ class BatchedScan(Block):
         m.submodules.sequencer = sequencer = Sequencer(
             sizes, sizes.slots, loads=sizes.slots > 1, threads=threads(sizes)
         )
-        forward(m, self, exact, *self.signature.members)
+        forward(m, self, exact, *datapath_members(sizes))
         join(m, sequencer, exact, "token", "returned", "arrived")
         m.d.comb += [
             sequencer.centres.eq(self.rules.centres),
             sequencer.last_word.eq(self.last_word),
             sequencer.serial.eq(progress.reviewing),
             sequencer.yields.eq(self.store.wanted),
-            self.store.granted.eq(sequencer.yielded),
+            self.granted.eq(sequencer.yielded),
             sequencer.rewind.eq(progress.halt),
             sequencer.rewind_to.eq(progress.committed),
         ]

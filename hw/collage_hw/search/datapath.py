@@ -11,7 +11,7 @@ from ..lib.delay import Delays
 from ..lib.pipeline import registered
 from ..sizes import Sizes
 from ..table.centre_sram import CentreSram, sketch_port
-from .engine import engine_members
+from .engine import datapath_members
 from .scanner import Scanner
 from .token import measurements, returns, tokens
 
@@ -25,7 +25,7 @@ class Datapath(Block):
     def __init__(self, sizes: Sizes) -> None:
         self._sizes = sizes
         super().__init__(
-            engine_members(sizes)
+            datapath_members(sizes)
             | {
                 "token": In(tokens(sizes, sizes.slots)),
                 "returned": Out(returns(sizes, sizes.slots)),

@@ -61,10 +61,10 @@ def store_port(sizes: Sizes) -> Signature:
     """`copy` makes a word of the oldest point that of the centre of `cluster`.
 
     It needs a halt, unless the core founds live. There, and behind a sieve, it needs `wanted` from before
-    `granted` to its last word. `cluster` must stand for `sizes.store_latency` cycles more.
+    the engine has `granted` it to its last word. `cluster` must stand for `sizes.store_latency` cycles more.
     """
     words = {"copy": Out(1), "word": Out(sizes.word_index_bits), "cluster": Out(sizes.cluster_bits)}
-    return Signature(words | {"wanted": Out(1), "granted": In(1)})
+    return Signature(words | {"wanted": Out(1)})
 
 
 def peek_port(sizes: Sizes) -> Signature:
@@ -79,6 +79,25 @@ def peek_port(sizes: Sizes) -> Signature:
     )
 
 
+def datapath_members(sizes: Sizes) -> dict[str, Member]:
+    """Those of an engine's ports that its exact datapath serves."""
+    actions: dict[str, int] = dict.fromkeys(("sram_writes", "buffer_reads", "buffer_writes"), 1)
+    actions["sram_reads"] = sizes.bank_bits + 1
+    actions["lane_operations"] = (sizes.config.lanes * sizes.slots * sizes.config.banks).bit_length()
+    return {
+        "rules": In(interfaces.rules(sizes)),
+        "piece": In(interfaces.pieces(sizes)),
+        "progress": In(interfaces.progress(sizes)),
+        "empty": In(1),
+        "store": In(store_port(sizes)),
+        "peek": In(peek_port(sizes)),
+        "rows": Out(row_port(sizes)),
+        "hits": Out(interfaces.hits(sizes)),
+        "verdicts": Out(verdicts(sizes)),
+        "actions": Out(data.StructLayout(actions)),
+    }
+
+
 def engine_members(sizes: Sizes) -> dict[str, Member]:
     """An engine keeps the points and the centres, and gives a verdict on each point, in order.
 
@@ -87,25 +106,12 @@ def engine_members(sizes: Sizes) -> dict[str, Member]:
     that no point is inside, and is high when `rules` change. `actions` feed the counters of those names.
     With windows, the intake `starts` a point only while the engine is not `crowded`.
     """
-    most = sizes.config.sieve_lanes * sizes.config.batch
-    actions: dict[str, int] = dict.fromkeys(("sram_writes", "buffer_reads", "buffer_writes"), 1)
-    actions["sram_reads"] = sizes.bank_bits + 1
-    actions["lane_operations"] = (sizes.config.lanes * sizes.slots * sizes.config.banks).bit_length()
-    if sizes.config.sieve:
-        slots = sizes.config.batch.bit_length()
-        actions |= {"sieve_reads": 1, "sieve_lane_operations": most.bit_length(), "sieve_bounds": slots}
-    windows = {"window": In(interfaces.window_writes(sizes)), "starts": In(1), "crowded": Out(1)}
-    return (windows if sizes.config.windows else {}) | {
-        "rules": In(interfaces.rules(sizes)),
-        "piece": In(interfaces.pieces(sizes)),
-        "last_word": In(sizes.word_index_bits),
-        "progress": In(interfaces.progress(sizes)),
-        "empty": In(1),
-        "store": In(store_port(sizes)),
-        "peek": In(peek_port(sizes)),
-        "rows": Out(row_port(sizes)),
-        "contexts": Out(context_port(sizes)),
-        "hits": Out(interfaces.hits(sizes)),
-        "verdicts": Out(verdicts(sizes)),
-        "actions": Out(data.StructLayout(actions)),
-    }
+    config = sizes.config
+    own = {"last_word": In(sizes.word_index_bits), "granted": Out(1), "contexts": Out(context_port(sizes))}
+    if config.sieve:
+        lanes, slots = (config.sieve_lanes * config.batch).bit_length(), config.batch.bit_length()
+        actions = {"sieve_reads": 1, "sieve_lane_operations": lanes, "sieve_bounds": slots}
+        own["sieve_actions"] = Out(data.StructLayout(actions))
+    if config.windows:
+        own |= {"window": In(interfaces.window_writes(sizes)), "starts": In(1), "crowded": Out(1)}
+    return datapath_members(sizes) | own

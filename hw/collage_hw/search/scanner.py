@@ -14,7 +14,7 @@ from ..lib.target import ASIC
 from ..sizes import Sizes
 from .distance_tree import DistanceTree, tree_latency
 from .engine import row_latency, row_port, verdicts
-from .groups import heard
+from .groups import group_of, heard
 from .operands import Operands, gates_lanes, operand_stage
 from .qualifier import Qualifier
 from .token import measurements, returns, tokens
@@ -89,14 +89,11 @@ class Scanner(Block):
         # In a wide core, the table is far from the trackers.
         travel, rows = (sizes.address_stages > 0) + (sizes.slot_groups > 0), self.rows
         asks = _total_stage(sizes) - row_latency(sizes) - travel
-        shared: dict[tuple[str, int], list[Value]] = {}
 
         def delayed(source: Signal, cycles: int, slot: int) -> Value:
             if not sizes.slot_groups:
                 return later.data(source, cycles)
-            if (key := (source.name, cycles)) not in shared:
-                shared[key] = heard(m, sizes, later.data(source, cycles - 1), source.name)
-            return shared[key][slot]
+            return later.copies(source, cycles, sizes.slot_groups)[group_of(sizes, slot)]
 
         m.submodules.operands = operands = Operands(sizes)
         forward(m, self, operands, "token", "flush", "point_word", "centre_words")
@@ -105,7 +102,6 @@ class Scanner(Block):
             m.submodules[f"qualifier_{slot}"] = qualifier = Qualifier(sizes)
             m.submodules[f"tracker_{slot}"] = tracker
             forward(m, self, qualifier, "rules")
-            forward(m, self, tracker, "rules")
             join(m, qualifier, tracker, "comparison")
             centres = enumerate(split(operands.centres[slot], sizes.word_bits))
             wanted = self._wanted(later, slot) if platform == ASIC else Const(1)
@@ -124,15 +120,13 @@ class Scanner(Block):
                 tracker.centre.eq(delayed(token.centre, stage, slot)),
                 tracker.concept.eq(delayed(rows.concept, travel + sizes.qualifier_stages, slot)),
             ]
-            if sizes.slot_groups:
-                m.d.comb += [
-                    tracker.rules.green.eq(delayed(self.rules.green, 1, slot)),
-                    tracker.rules.amber.eq(delayed(self.rules.amber, 1, slot)),
-                ]
+            for name in self.rules.signature.members:
+                rule, is_far = getattr(self.rules, name), sizes.slot_groups and name in ("green", "amber")
+                m.d.comb += getattr(tracker.rules, name).eq(delayed(rule, 1, slot) if is_far else rule)
             if sizes.config.banks > 1:
                 m.submodules[f"tournament_{slot}"] = tournament = Tournament(sizes)
                 m.d.comb += [
-                    tournament.amber.eq(self.rules.amber),
+                    tournament.amber.eq(tracker.rules.amber),
                     tournament.valid.eq(delayed(token.banks, _total_stage(sizes), slot)),
                     tournament.distances.eq(Cat(distances)),
                     tournament.concepts.eq(delayed(rows.concept, travel, slot)),

@@ -105,7 +105,7 @@ def load(config: CoreConfig, device: str, *, memory: bool = True) -> float:
         flip_flops = found.flip_flops - (config.banks + 1) * config.lanes * config.bits
         flip_flops -= 2 * config.sieve * config.sieve_lanes * config.sketch_bits
         logic = max(luts / most.luts / _LUT_SHARE, flip_flops / most.flip_flops / _FLIP_FLOP_SHARE)
-        logic /= _CROWDED_SHARE if config.bus_copies and config.batch > 8 else 1
+        logic /= _CROWDED_SHARE if config.slot_groups else 1
         return max(logic, memory * (found.block_rams + _SPARE_RAMS) / most.block_rams)
     rams = cells = 0
     for copies, width, depth, _ in memories(config)[centres_suit_spram(config) :]:

@@ -30,12 +30,12 @@ def cycles_per_point(config: CoreConfig, workload: Workload, *, at_best: bool = 
 def intake_cycles(config: CoreConfig) -> int:
     """What a point takes to come in."""
     if config.one_piece:
-        return max(2, config.windows // config.window_columns)
+        return max(2, config.window_rows)
     whole_beats = config.piece_coordinates == config.beat_coordinates
     arriving = config.pieces + (1 if whole_beats else config.beats_for(config.dims))
     if not config.windows:
         return arriving
-    rows = config.windows // config.window_columns
+    rows = config.window_rows
     return max(arriving, rows, -(-(arriving + rows + 6) // window_pages(config)))
 
 
@@ -118,7 +118,7 @@ def worst_case(config: CoreConfig) -> WorstCase:
             1 + config.probes + words,
         )
         review = search if config.replacement else (_pipeline(config) + 20 + words, words)
-        arriving += config.windows // config.window_columns + 20 * bool(config.windows)
+        arriving += config.window_rows + 20 * bool(config.windows)
     else:
         search = review = (
             (slots + 1 + config.exits_early * _pipeline(config)) * words + _pipeline(config) + 12,

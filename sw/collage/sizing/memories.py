@@ -56,7 +56,7 @@ def _of_sieve(config: CoreConfig) -> list[Memory]:
         config.cluster_bits,
     )
     base, sums = (config.sieve_lanes << config.fine_bits).bit_length() + 1, config.geometry == "l1"
-    rows, columns = config.windows // config.window_columns, config.window_columns * (config.windows > 0)
+    rows, columns = config.window_rows, config.window_columns * (config.windows > 0)
     pooled = config.pools_sketches
     return [
         Memory(1, sketch, 2 * max(points, 2**cluster) if pooled else points, rows or config.pieces),
@@ -74,7 +74,7 @@ def _of_sieve(config: CoreConfig) -> list[Memory]:
 
 def memory_cost(config: CoreConfig) -> tuple[int, int]:
     """An ECP5's block RAMs, and the LUTs of the memories that are too small for one."""
-    rams, luts = int(config.lanes * config.bits * config.banks > 256 or config.buffer_points > 32), 0  # marks
+    rams, luts = int(config.marks_in_ram), 0
     for memory in memories(config):
         (copies, width, depth, pieces), (blocks, _) = memory, memory.mapping
         slices, choices = -(-width // 4) * -(-depth // 16), width * ((depth - 1) // 16)

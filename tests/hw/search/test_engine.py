@@ -140,7 +140,7 @@ class Surroundings:
         pins.put(engine.progress, halt=not live, replaced=replaces)
         if live or self.sizes.config.sieve:
             pins.put(engine.store, wanted=1)
-            await pins.until(engine.store.granted)
+            await pins.until(engine.granted)
         await pins.wait(PAUSE)
         for word in range(self.sizes.config.words):
             pins.put(engine.store, cluster=row, word=word)

@@ -11,7 +11,6 @@ from copy import deepcopy
 from typing import Any, Literal
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from collage import CollageError
 
@@ -46,6 +45,8 @@ def apply_floorplan(netlist: Netlist, mode: Floorplan) -> str:
         if mode == "require":
             raise CollageError(f"the floorplan does not apply, since {reason}")
         return f"nothing, since {reason}"
+    from scipy.optimize import linear_sum_assignment  # slow to load, and most builds never get here
+
     columns = {}
     for row, spots in zip(_SIEVE_ROWS if is_sieve else _SCAN_ROWS, _rows(wide, slots), strict=True):
         wanted = np.array([across for across, _ in spots]) * len(_COLUMNS) - 0.5

@@ -6,7 +6,7 @@ from amaranth import Const, Module, Mux, Value
 from amaranth.lib.wiring import In, Out
 
 from ...lib.block import Block
-from ...lib.pipeline import below, data_register, registered, wire
+from ...lib.pipeline import below, data_register, registered
 from ...sizes import Sizes
 from .bound import as_key, bound_shape, key_shape, times_step
 from .overlap import overlap, overlap_latency
@@ -18,15 +18,16 @@ class Bounder(Block):
 
     A key is the bound less the point's base. `base` comes a cycle before `compare`, and is the centre's.
 
-    For a probe, it gives each `stored_key` and remembers the centre with the lowest. That key, `centre` and
-    `close` come a cycle after `compare`. With no probe, a centre `passes` then if its key is low enough: for
-    a point, `base` is the reach less its base.
+    For a probe, it gives each `stored_key` and remembers the centre with the lowest. That key and `close`
+    come a cycle after `compare`, and `centre` and `keep` a cycle after them. With no probe, a centre `passes`
+    a cycle after `compare` if its key is low enough: for a point, `base` is the reach less its base.
     """
 
     def __init__(self, sizes: Sizes) -> None:
         self._sizes, width = sizes, sizes.sketch_word_bits
         probing = {
             "close": In(1),
+            "keep": In(1),
             "centre": In(sizes.cluster_bits),
             "stored_key": Out(key_shape(sizes)),
             "candidate": Out(sizes.cluster_bits),  # the centre of lowest bound, in the batch last closed
@@ -68,19 +69,19 @@ class Bounder(Block):
     def _keep_lowest(self, m: Module, key: Value) -> None:
         m.d.comb += self.stored_key.eq(registered(m, key, "last_key"))
         lowest, leader = data_register(key.shape(), "lowest"), data_register(len(self.centre), "leader")
-        compared, improved = registered(m, self.compare, "compared"), data_register(1, "improved")
-        first = data_register(1, "first")
+        compared, first = registered(m, self.compare, "compared"), data_register(1, "first")
         m.d.sync += first.eq(self.load_late | self.close | (first & ~compared))
-        # `lowest` is a cycle late, so a key that follows an improvement meets that key directly.
-        beats_last, beats_lowest = (
+        # `lowest` is two cycles late, so a key that soon follows an improvement meets that key directly.
+        earlier, improved = registered(m, self.stored_key, "earlier_key"), data_register(1, "improved")
+        beats_last, beats_earlier, beats_lowest = (
             registered(m, below(key, other), f"beats_{name}")
-            for name, other in (("last", self.stored_key), ("lowest", lowest))
+            for name, other in (("last", self.stored_key), ("earlier", earlier), ("lowest", lowest))
         )
-        improves = wire(m, compared & (first | Mux(improved, beats_last, beats_lowest)), "improves")
-        m.d.sync += improved.eq(improves)
-        with m.If(improves):
-            m.d.sync += [lowest.eq(self.stored_key), leader.eq(self.centre)]
+        beats_older = Mux(registered(m, improved, "had_improved"), beats_earlier, beats_lowest)
+        m.d.sync += improved.eq(compared & (first | Mux(improved, beats_last, beats_older)))
+        with m.If(improved):
+            m.d.sync += [lowest.eq(earlier), leader.eq(self.centre)]
         candidate = data_register(len(self.centre), "kept_leader")
-        with m.If(self.close):
+        with m.If(self.keep):
             m.d.sync += candidate.eq(leader)
         m.d.comb += self.candidate.eq(candidate)

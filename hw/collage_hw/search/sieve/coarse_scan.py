@@ -163,7 +163,8 @@ class CoarseScan(Block):
             keys = self.keys[slot]
             m.d.comb += [
                 unit.close.eq(later.branch(token.close, stage + 1)),
-                unit.centre.eq(later.branch(token.centre, stage + 1)),
+                unit.keep.eq(later.branch(token.close, stage + 2)),
+                unit.centre.eq(later.branch(token.centre, stage + 2)),
                 self.bounded.candidates[slot].eq(unit.candidate),
                 keys.store.eq(later.branch(token.compare, stage + 2)),
                 keys.row.eq(row(2)),

@@ -16,7 +16,7 @@ from collage.windows import Windows, window_pages
 from ... import interfaces
 from ...lib.block import Block
 from ...lib.delay import Delays
-from ...lib.memory import HARMLESS, ram, read, write
+from ...lib.memory import ram, read, write
 from ...lib.pipeline import below, data_register, gated, index_bits, registered, split
 from ...lib.target import ASIC
 from ...sizes import Sizes
@@ -118,14 +118,12 @@ class Projector(Block):
         """The piece that this row's window watches, and its start. A top bit, once set, stays set."""
         config, window = self._sizes.config, self.window
         column_bits, fields = config.window_columns.bit_length() - 1, {}
-        writes = window.write & (window.number & (config.window_columns - 1) == column)
+        is_own = registered(m, window.number & (config.window_columns - 1) == column, "is_own")
+        writes = registered(m, window.write & is_own, "writes")
         for name, stage in (("skip", _SKIP_STAGE), ("start", _COORDINATE_STAGE - 1)):
             value, defaults = getattr(window, name), getattr(self._default, f"{name}s")
             contents = defaults[column :: config.window_columns].tolist()
-            marks: dict[str, Any] = {} if any(contents) else {HARMLESS: 1}
-            m.submodules[f"{name}s_{column}"] = memory = ram(
-                len(value), len(contents), contents * filled, **marks
-            )
+            m.submodules[f"{name}s_{column}"] = memory = ram(len(value), len(contents), contents * filled)
             write(m, memory, window.number[column_bits:], value, writes)
             fields[name] = read(m, memory, later.data(row, stage - 2), name)
 

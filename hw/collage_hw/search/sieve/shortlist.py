@@ -54,19 +54,20 @@ class Shortlist(Block):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
+        later = Delays(m)
         m.d.comb += self._halt.eq(self.progress.halt | self.restart)
-        probe = Cat(self.probes.centre, self.probes.point)
+        probe = registered(m, Cat(self.probes.centre, self.probes.point), "asked")
         probes = SyncFIFOBuffered(width=len(probe), depth=(1 << index_bits(self._sizes.config.batch)) + 1)
         m.submodules.probes = ResetInserter(self.restart)(probes)
-        m.d.comb += [probes.w_en.eq(self.probes.put), probes.w_data.eq(probe)]
+        m.d.comb += [probes.w_en.eq(later.strobe(self.probes.put, 1)), probes.w_data.eq(probe)]
         upcoming = SyncFIFOBuffered(width=len(self.entries.number) + 2, depth=_PREFETCH_DEPTH)
         m.submodules.upcoming = ResetInserter(self._halt)(upcoming)
-        self._keep(m, upcoming)
+        self._keep(m, later, upcoming)
         self._issue(m, upcoming, probes)
         return m
 
-    def _keep(self, m: Module, upcoming: SyncFIFOBuffered) -> None:
-        sizes, progress, later = self._sizes, self.progress, Delays(m)
+    def _keep(self, m: Module, later: Delays, upcoming: SyncFIFOBuffered) -> None:
+        sizes, progress = self._sizes, self.progress
         pointer_bits = index_bits(min(sizes.config.capacity, sizes.config.longest_list) + 2 * _LISTING_SLACK)
         m.submodules.entries = entries = ram(len(self.entries.number) + 1, 1 << pointer_bits)
         m.submodules.list_ends = list_ends = ram(pointer_bits, sizes.buffer_points)
@@ -87,7 +88,7 @@ class Shortlist(Block):
         m.d.sync += self.entries.room.eq(filled < (1 << pointer_bits) - _LISTING_SLACK)
 
         fetch, space = Signal(), Signal()
-        m.d.sync += space.eq(upcoming.w_level < _PREFETCH_DEPTH - _PREFETCH_SLACK)
+        m.d.sync += space.eq(registered(m, upcoming.w_level, "level") < _PREFETCH_DEPTH - _PREFETCH_SLACK)
         m.d.comb += fetch.eq(space & (cursor != head))
         with m.If(self._halt):
             m.d.sync += cursor.eq(floor)

@@ -9,7 +9,7 @@ from ...lib.block import Block, forward, join
 from ...lib.pipeline import registered
 from ...sizes import Sizes
 from ..datapath import Datapath
-from ..engine import engine_members
+from ..engine import datapath_members, engine_members
 from .coarse_scan import CoarseScan, key_stage_of
 from .lister import Lister
 from .prober import Prober
@@ -83,8 +83,7 @@ class Sieve(Block):
         for name, stage in stages.items():
             m.submodules[name] = ResetInserter(restart)(stage) if config.replacement else stage
 
-        own = ("contexts", "window", "starts", "crowded")
-        forward(m, self, exact, *(name for name in self.signature.members if name not in own))
+        forward(m, self, exact, *datapath_members(sizes))
         forward(m, self, coarse, "rules", "progress", "piece", "contexts")
         forward(m, self, shortlist, "rules", "progress", "last_word")
         join(m, coarse, exact, *["sketches"] * config.shares_sketches)
@@ -98,10 +97,12 @@ class Sieve(Block):
             coarse.yields.eq(store.wanted),
             coarse.founds.eq(store.copy),
             coarse.founder.eq(store.cluster),
-            store.granted.eq(coarse.yielded & unfed & ~shortlist.token.probe),
-            self.actions.sieve_reads.eq(coarse.busy),
-            self.actions.sieve_bounds.eq(Mux(screening, config.batch, 0)),
-            self.actions.sieve_lane_operations.eq(Mux(coarse.busy, config.batch * config.sieve_lanes, 0)),
+            self.granted.eq(coarse.yielded & unfed & ~shortlist.token.probe),
+            self.sieve_actions.sieve_reads.eq(coarse.busy),
+            self.sieve_actions.sieve_bounds.eq(Mux(screening, config.batch, 0)),
+            self.sieve_actions.sieve_lane_operations.eq(
+                Mux(coarse.busy, config.batch * config.sieve_lanes, 0)
+            ),
         ]
         return m
 
