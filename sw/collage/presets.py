@@ -74,7 +74,7 @@ def _contenders(configs: list[CoreConfig], workload: Workload, margin: float) ->
     for config in sorted(configs, key=hopes.__getitem__):
         if hopes[config] > quickest * margin:
             break
-        times[config] = time_per_point(config, workload)
+        times[config] = time_per_point(config, workload) if config.sieve else hopes[config]
         quickest = min(quickest, times[config])
     return times
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .config import WINDOW_BITS, CoreConfig, Geometry
 from .errors import CollageError
 from .registers import WINDOW
+from .sketches import l1_bound, lengths, lost_bits, sketch
 
 LEAST_SAMPLE = 16
 """Fewer points than this say too little for a fit."""
@@ -49,10 +50,9 @@ class Windows:
     @classmethod
     def fit(cls, config: CoreConfig, codes: ArrayLike, radius: int) -> "Windows":
         """Those that best rule out centres beyond `radius`, for points like `codes`."""
-        codes = np.asarray(codes)
-        if len(codes) < LEAST_SAMPLE:
-            return cls.default(config)
-        return WindowSurvey(codes, radius, "box" if config.geometry == "box" else "l1").fit(config)
+        return WindowSurvey(np.asarray(codes), radius, "box" if config.geometry == "box" else "l1").fit(
+            config
+        )
 
     def check(self, config: CoreConfig) -> None:
         if not self.starts.shape == self.skips.shape == (config.windows,) or not config.windows:
@@ -83,11 +83,17 @@ class WindowSurvey:
 
     def __init__(self, codes: NDArray[np.integer], radius: int, geometry: Geometry) -> None:
         self._codes, self._radius, self._is_box = codes, radius, geometry == "box"
+        self._geometry: Geometry = geometry
+        self._fits: dict[tuple[int, ...], Windows] = {}
         self._tables: dict[tuple[int, int], tuple[_Floats, _Ints]] = {}
 
     def fit(self, config: CoreConfig) -> Windows:
-        fits = [self._allot(config, shift) for shift in config.window_shifts]
-        return min(fits, key=lambda windows: self._doubt(config, windows))
+        if len(self._codes) < LEAST_SAMPLE:
+            return Windows.default(config)
+        if (key := (config.bits, config.windows, config.piece_coordinates, config.pieces)) not in self._fits:
+            fits = [self._allot(config, shift) for shift in config.window_shifts]
+            self._fits[key] = min(fits, key=lambda windows: self._doubt(config, windows))
+        return self._fits[key]
 
     @cached_property
     def _pairs(self) -> _Ints:
@@ -96,7 +102,7 @@ class WindowSurvey:
         waiting, leaders, distances = np.ones(len(sample), bool), [], []
         while waiting.any() or len(leaders) < 2:
             leaders.append(int(waiting.argmax()) if waiting.any() else len(sample) - 1)
-            distances.append(self._lengths(sample - sample[leaders[-1]]))
+            distances.append(lengths(sample - sample[leaders[-1]], self._geometry))
             waiting &= distances[-1] > self._radius
         # The nearest is the answer, and those that follow it are the hardest to rule out.
         rivals = np.array(leaders)[np.argsort(distances, axis=0)[1 : 1 + _RIVALS]]
@@ -106,19 +112,16 @@ class WindowSurvey:
 
     @cached_property
     def _distances(self) -> _Floats:
-        return np.maximum(self._lengths(np.subtract(*self._pairs)), 1).astype(np.float64)
-
-    def _lengths(self, differences: _Ints) -> _Ints:
-        return (np.maximum if self._is_box else np.add).reduce(np.abs(differences), axis=-1)
+        return np.maximum(lengths(np.subtract(*self._pairs), self._geometry), 1).astype(np.float64)
 
     def _shares(self, config: CoreConfig, fine: _Ints, shift: int) -> _Floats:
         """For each pair and lane, the share of the pair's distance that the sketches vouch for."""
-        lost = WINDOW_BITS - config.sketch_bits
-        gaps = np.abs(np.subtract(*(fine >> lost)))
+        high, error = sketch(config, fine)
+        gaps = np.abs(np.subtract(*high))
         if self._is_box:
-            sure = np.maximum(gaps - 1, 0) << lost
+            sure = np.maximum(gaps - 1, 0) << lost_bits(config)
         else:
-            sure = (2**lost + 1) * gaps - np.abs((fine >> lost) - fine % 2**lost).sum(axis=0)
+            sure = l1_bound(config, gaps, error.sum(axis=0))
         return sure * (2.0 ** (shift - WINDOW_BITS) / self._distances[:, None])
 
     def _doubt(self, config: CoreConfig, windows: Windows) -> float:

@@ -77,6 +77,7 @@ def export_core(
     output = OutputFolder(folder, name, force=force)
     output.check(name + ending for ending in files)
     windows, program = windows or (preload and preload.windows), None
+    is_fitted = bool(windows)
     if config.windows and target == "asic":  # whose RAMs have no first contents
         windows = windows or Windows.default(config)
     if windows:
@@ -101,6 +102,7 @@ def export_core(
         "target": target,
         "loaded": preload and loaded_facts(preload),
         "program": program,
+        "is_fitted": is_fitted,
         "windows": windows and windows.arguments().tolist(),
     }
     texts = {ending: render(f"core{ending}", context) for ending in files}

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..config import CoreConfig, Settings
+from ..sketches import l1_bound, lengths, lost_bits, sketch
 from ..windows import Windows, fine_radius
 
 _Ints = NDArray[np.int32]
@@ -13,10 +14,10 @@ def survivor_counts(
     config: CoreConfig, windows: Windows | None, settings: Settings, points: _Ints, centres: _Ints
 ) -> NDArray[np.float64]:
     """The mean for `points`, without a probe and with one."""
-    fines = [windows.show(config, codes) if windows else codes for codes in (points, centres)]
-    lost = config.fine_bits - config.sketch_bits
-    ours, theirs = ((fine >> lost).astype(np.int16) for fine in fines)
-    gaps = np.abs(ours[:, None] - theirs)
+    ours, theirs = (
+        sketch(config, windows.show(config, codes) if windows else codes) for codes in (points, centres)
+    )
+    gaps = lengths(ours.high.astype(np.int16)[:, None] - theirs.high.astype(np.int16), settings.geometry)
 
     def reach(distance: int | NDArray[np.integer]) -> NDArray[np.int64]:
         distance = np.maximum(distance, settings.amber * settings.learns).astype(np.int64)
@@ -25,12 +26,11 @@ def survivor_counts(
     unlimited = settings.scores or settings.mode == "neighbours"
     farthest = config.max_radius if unlimited else settings.green
     if settings.geometry == "box":
-        return np.full(2, (gaps.max(axis=-1) <= -(-reach(farthest) >> lost)).sum(axis=1).mean())
+        return np.full(2, (gaps <= -(-reach(farthest) >> lost_bits(config))).sum(axis=1).mean())
 
-    our_errors, their_errors = (np.abs((fine >> lost) - fine % 2**lost).sum(axis=-1) for fine in fines)
-    bounds = (2**lost + 1) * gaps.sum(axis=-1, dtype=np.int32) - our_errors[:, None] - their_errors
+    bounds = l1_bound(config, gaps, ours.error.sum(axis=-1)[:, None] + theirs.error.sum(axis=-1))
     likeliest = centres[np.argsort(bounds, axis=1)[:, : settings.results_per_point]]
-    probed = np.abs(likeliest - points[:, None]).sum(axis=-1).max(axis=1)
+    probed = lengths(likeliest - points[:, None], "l1").max(axis=1)
     probed = (
         np.maximum(probed * settings.scores, settings.green)
         if settings.mode == "teach"

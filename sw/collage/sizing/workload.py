@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from ..config import MAX_BATCH, CoreConfig, Settings
 from ..engine import Codes, Outcome, Results
-from ..windows import LEAST_SAMPLE, Windows, WindowSurvey
+from ..sketches import lengths
+from ..windows import Windows, WindowSurvey
 from .survivors import survivor_counts
 
 _SEGMENTS = 24
@@ -86,7 +87,7 @@ class Workload:
 
     def windows(self, config: CoreConfig) -> Windows:
         """Those that suit the stream."""
-        return self._run.survey.fit(config) if self._run and self._run.survey else Windows.default(config)
+        return self._run.survey.fit(config) if self._run else Windows.default(config)
 
     def words_read(self, lanes: int, batch: int) -> _Floats | float:
         """The share of the centres' words that early exit reads."""
@@ -110,9 +111,6 @@ class _Run:
     _survivors: dict[tuple[int, ...], _Floats] = field(default_factory=dict)
     _exits: dict[int, list[_Floats]] = field(default_factory=dict)
 
-    def _lengths(self, gaps: NDArray[np.integer]) -> NDArray[np.integer]:
-        return gaps.sum(axis=-1) if self.settings.geometry == "l1" else gaps.max(axis=-1)
-
     @cached_property
     def _samples(self) -> list[tuple[NDArray[np.int32], NDArray[np.int32], float]]:
         """For each segment: some points, the centres that they meet or an even share, and 1 / that share."""
@@ -128,20 +126,13 @@ class _Run:
         return found
 
     @cached_property
-    def survey(self) -> WindowSurvey | None:
-        radius = max(self.settings.green, self.settings.amber)
-        return (
-            WindowSurvey(self.codes, radius, self.settings.geometry)
-            if len(self.codes) >= LEAST_SAMPLE
-            else None
-        )
+    def survey(self) -> WindowSurvey:
+        return WindowSurvey(self.codes, max(self.settings.green, self.settings.amber), self.settings.geometry)
 
     def survivors(self, config: CoreConfig) -> _Floats:
         key = config.bits, config.windows, config.windows and config.piece_coordinates
         if key not in self._survivors:
-            windows = None
-            if config.windows:
-                windows = self.survey.fit(config) if self.survey else Windows.default(config)
+            windows = self.survey.fit(config) if config.windows else None
             counts = [
                 every * survivor_counts(config, windows, self.settings, points[:, 0], centres)
                 for points, centres, every in self._samples
@@ -171,9 +162,8 @@ class _Run:
         """For some founders, how many points later the first one near them comes, if within a batch."""
         gaps = []
         for row in self.founders[:: len(self.founders) // 128 + 1]:
-            distances = self._lengths(
-                np.abs(self.codes[row + 1 :][:MAX_BATCH].astype(np.int32) - self.codes[row])
-            )
+            following = self.codes[row + 1 :][:MAX_BATCH].astype(np.int32)
+            distances = lengths(following - self.codes[row], self.settings.geometry)
             near = (distances <= max(self.settings.green, self.settings.amber)) | self.settings.scores
             gaps.append(near.argmax() + 1 if near.any() else MAX_BATCH)
         return np.array(gaps or [MAX_BATCH], np.float64)
