@@ -129,7 +129,7 @@ def calibration(sizes: Sizes) -> Signature:
 
 
 def window_writes(sizes: Sizes) -> Signature:
-    """A write of one of the sieve's windows."""
+    """A write of one of the sieve's windows. The rest stand from a cycle before `write` to one after."""
     config = sizes.config
     fields = {"start": config.bits, "skip": index_bits(config.pieces), "last_bit": index_bits(config.bits)}
     return bundle(write=1, number=index_bits(config.windows), **fields)

@@ -21,7 +21,9 @@ def test_it_shows_what_the_cycle_model_expects_even_if_it_is_paused(shift):
     async def bench(pins):
         for number, (start, skip) in enumerate(zip(windows.starts, windows.skips, strict=True)):
             pins.put(projector.window, number=number, start=int(start), skip=int(skip), last_bit=shift - 1)
+            await pins.wait()
             await pins.pulse(projector.window.write)
+            await pins.wait()
         for number, point in enumerate(points):
             for index, piece in enumerate(point.reshape(3, 2)):
                 pins.put(
