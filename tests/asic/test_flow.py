@@ -148,6 +148,8 @@ def test_a_chips_windows_need_no_first_contents(tmp_path):
     export_core(replace(SIEVE, lanes=1, windows=3), tmp_path, target="asic")
     run_tool(["iverilog", "-g2005", "-o", "bench", "collage_core_tb.v", "collage_core.v"], tmp_path)
     assert "PASS" in run_tool(["vvp", "bench"], tmp_path)
+    sheet = (tmp_path / "collage_core.md").read_text()
+    assert "not fitted to any data, and loaded after every reset" in sheet and "--sample FILE" not in sheet
 
 
 def test_a_chips_large_table_stays_in_macros_behind_a_sieve():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 import cosim_builds
@@ -9,9 +11,10 @@ from shared_data import CASES
 BARE = {"label_bits": 0, "count_bits": 0, "counters": False, "variable_length": False}
 BARE_BOX = CoreConfig(5, bits=3, capacity=6, geometry="box", lanes=3, batch=2, early_exit=False, **BARE)
 ONE_WORD = CoreConfig(2, bits=16, capacity=11, lanes=2, batch=4, stream_bits=32)
+WIDE = replace(BATCHED, dims=67, lanes=36)  # such a core has registers between its far parts
 RUNS = {
     "batched-icarus": (BATCHED, None),
-    "batched-verilator": (BATCHED, None),
+    "wide-verilator": (WIDE, None),
     "sieve-icarus": (SIEVE, None),
     "banked-icarus": (BANKED, "published_cases|any_"),
     "serial-icarus": (SERIAL, "published_cases|any_"),
@@ -26,8 +29,9 @@ def test_bench(name, tmp_path):
     config, only = RUNS[name]
     ran = cosim_builds.run(core_verilog(config), config, tmp_path, simulator=name.split("-")[1], only=only)
     assert "any_reset_at_a_random_time" in ran
-    assert ("every_coverage_bin_was_hit" in ran) == (config in (BATCHED, SIEVE))
+    assert ("every_coverage_bin_was_hit" in ran) == (config in (BATCHED, WIDE, SIEVE))
 
 
 def test_both_simulators_meet_every_published_case():
+    assert cases_for(WIDE) == cases_for(BATCHED)
     assert len(cases_for(BATCHED) + cases_for(SERIAL)) == len(CASES)

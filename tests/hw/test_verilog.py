@@ -7,7 +7,6 @@ from itertools import product
 import pytest
 from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 from amaranth.sim import Simulator
 
@@ -17,6 +16,7 @@ from collage_hw.export import export_core
 from collage_hw.flow import verilog_style
 from collage_hw.flow.module_name import check_module_name
 from collage_hw.flow.toolchain import run_tool
+from collage_hw.lib.memory import ram
 from collage_hw.verilog import AxiClocked, write_verilog
 from lockstep import run_in_lockstep
 
@@ -107,7 +107,7 @@ def test_a_broken_rewrite_is_noticed(fault, tmp_path, monkeypatch):
 
 class Table(wiring.Component):
     def __init__(self, contents, writable, depth=4):
-        self.memory, self.writable = Memory(shape=8, depth=depth, init=contents), writable
+        self.memory, self.writable = ram(8, depth, contents), writable
         super().__init__(
             {"bus": Out(wiring.Signature({"at": In(range(depth)), "word": Out(8)})), "put": In(1)}
         )
@@ -139,6 +139,7 @@ endmodule
     [
         ([7, 0, 200], False, "7 0 200 0"),
         ([0, 5], True, "0 5 0 0"),
+        ([0, 0], True, "0 0 0 0"),
         ([], False, "0 0 0 0"),
         ([], True, "x x x x"),
     ],

@@ -26,6 +26,8 @@ CORES |= {"windows": cosim_builds.WINDOWED, "box sieve": cosim_builds.FENCED}
 CORES |= {f"full {engine}": config for engine, config in cosim_builds.FULL.items()}
 TARGET = 0.95
 SOAK_STREAMS = 4
+# The other cocotb tests need bytes, L1 or the actions of a plain core.
+FOR_ANY_ENGINE = "published_cases|any_|registers_decode|a_waiting|a_late|a_reset_drops|a_counter|a_64_bit"
 SURVIVED, EQUIVALENT = "SURVIVED", "SURVIVED, equivalent"
 # Survivors that no legal input can show, a line each: build; signal; edit; why. They hold for one design.
 EQUIVALENTS = {
@@ -58,7 +60,7 @@ def judge(config, folder, costs, number):
         return "compiled random tests"
     try:
         plain = config.banks == 1 and config not in (cosim_builds.WINDOWED, cosim_builds.FENCED)
-        only = None if plain else "published_cases|any_"  # the rest count the actions of a plain core
+        only = None if plain else FOR_ANY_ENGINE
         cosim_builds.run(folder / "core.v", config, folder / str(number), simulator="verilator", only=only)
     except BenchFailure:
         return "cocotb bench"

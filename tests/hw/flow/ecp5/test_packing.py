@@ -147,8 +147,7 @@ def test_the_floorplan_finds_a_renamed_core_by_its_attributes(synthesised, small
         role = netlist.memories[netlist.part_of(name).memory]["attributes"][ATTRIBUTE]
         rows[role.split()[0]].add(ram["attributes"]["BEL"].split("/")[1])
     rows.pop("points", None)  # so few may go in LUT RAM
-    assert rows.pop("slot") == {"Y46", "Y22"} and rows["coarse"] == {"Y70"} and "Y82" in rows["table"]
-    assert set().union(*rows.values()) == {"Y82", "Y70"}
+    assert rows == {"table": {"Y82", "Y70"}, "exact": {"Y70"}, "coarse": {"Y70"}, "slot": {"Y46", "Y22"}}
     anchors = sum("BEL" in cell["attributes"] for cell in netlist.of_type("TRELLIS_FF").values())
     assert anchors == CONFIG.lanes
     assert said.startswith(f"Pinned: {len(netlist.of_type('DP16KD'))} block RAMs, and {anchors} flip-flops")
