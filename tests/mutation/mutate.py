@@ -56,8 +56,8 @@ def judge(config, folder, costs, number):
             return "cycles or counters"
         for seed in range(2, 2 + SOAK_STREAMS):
             check_random_streams(quick_core.QuickCore(config, library), seed, count=5000, resets=True)
-    except (AssertionError, SimulationError, CollageError, pytest.fail.Exception):
-        return "compiled random tests"
+    except (AssertionError, SimulationError, CollageError, IndexError, pytest.fail.Exception):
+        return "compiled random tests"  # the IndexError is the driver's, on reading back a mode that is none
     try:
         plain = config.banks == 1 and config not in (cosim_builds.WINDOWED, cosim_builds.FENCED)
         only = None if plain else FOR_ANY_ENGINE
