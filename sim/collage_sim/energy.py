@@ -21,7 +21,7 @@ class EnergyTable:
     """
 
     add_bit: float = 0.094
-    total_bit: float = 0.3
+    total_bit: float = 0.31
     sram_read_bit: float = 0.83
     sram_write_bit: float = 0.83
     buffer_read_bit: float = 0.72
@@ -29,7 +29,7 @@ class EnergyTable:
     merge_read_bit: float = 0.73
     merge_write_bit: float = 0.73
     query_read_bit: float = 0.091
-    bound_bit: float = 5.2
+    bound_bit: float = 5.3
     flip_flop_share: float = 0.18
     cycle: float = 9.9
 

@@ -37,7 +37,7 @@ def markdown(rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION")
-    parser.add_argument("--seeds", type=int, default=3, help="placer seeds for the headline build")
+    parser.add_argument("--seeds", type=int, default=3, help="placer seeds for each preset on the latents")
     args = parser.parse_args()
     rewrite(args.sections, {name: partial(section, args) for name, section in SECTIONS.items()}, PAGES)
 

@@ -39,9 +39,8 @@ def chosen(name, job):
     return config, cycles_per_point(config, workload)
 
 
-def routes(name, config, seeds):
-    """Only the headline build is routed at more than one seed."""
-    device, count = PRESET_DEVICES[name], seeds if config == HEADLINE else 1
+def routes(name, config, count):
+    device = PRESET_DEVICES[name]
     grade = 8 if device.startswith("ecp5") else None
     return [route(config, device, seed, speed_grade=grade) for seed in range(1, count + 1)]
 
@@ -75,7 +74,8 @@ def suite(seeds):
     rows, ratios = [], []
     for job in suite_jobs():
         config, estimate = chosen("fast", job)
-        cycles, found, cpu = checked_cycles(config, job), routes("fast", config, seeds), cpu_rate(job)
+        found = routes("fast", config, seeds if config == HEADLINE else 1)
+        cycles, cpu = checked_cycles(config, job), cpu_rate(job)
         clock, shares = median(r.fmax_mhz for r in found), (found[0].used[kind] for kind in _ECP5_SITES)
         ratios.append(clock * 1e6 / cycles / cpu)
         rows.append(

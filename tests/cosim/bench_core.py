@@ -374,13 +374,28 @@ async def counters_count_what_happened(dut):
 
 @test
 async def a_counter_carries_into_its_latched_high_half(dut):
-    """Four billion cycles would take too long, so this one test reaches into the core."""
+    """Four billion cycles would take too long, so the tests of high halves reach into the core."""
     _, driver, _ = await start(dut)
     dut.core_cycles_total.value = 0xA5A5_FFFF_FFFD
     assert await driver.read(reg.COUNTERS["cycles"]) == 0xFFFF_FFFD
     await driver.run(line(0))
     assert await driver.read(reg.COUNTER_HIGH) == 0xA5A5
     assert (await driver.counters())["cycles"] >> 32 == 0xA5A6
+
+
+@test
+async def a_counters_bits_show_in_its_own_registers_alone(dut):
+    _, driver, rng = await start(dut)
+    built = [name for name in reg.COUNTERS if driver.config.sieve or not name.startswith("sieve")]
+    masks = dict.fromkeys(built, 2**48 - 1)
+    masks |= dict.fromkeys(("sram_writes", "buffer_writes"), 0xFFFF << 32)  # the scoreboard knows the rest
+    pattern = {name: int(rng.integers(2**48)) for name in reg.COUNTERS}
+    for inverse in (0, -1):
+        totals = {name: (bits ^ inverse) & masks.get(name, 0) for name, bits in pattern.items()}
+        for name in built:
+            getattr(dut, f"core_{name}_total").value = totals[name]
+        assert await driver.counters() == totals
+        await driver.registers.read(0, 256)
 
 
 @test
