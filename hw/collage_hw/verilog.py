@@ -25,13 +25,16 @@ from .lib.placement import ATTRIBUTE
 
 DEFAULT_NAME = "collage_core"
 
+# A removed register leaves its first value on its other names. Those then stay, or clash with a constant.
+_FORGET_REMOVED = "setattr -unset init w:* c:* %co1 %a %d"
 # `proc` leaves no `always @*` to race at time zero.
 # A marked register is not narrowed, since `splitnets` would then cut its wire and drop the attribute.
 _SCRIPT = (
-    f"read_rtlil design.il; proc -norom; opt_expr -keepdc; wreduce -keepdc a:{ATTRIBUTE} %ci1 %n; opt_clean; "
+    f"read_rtlil design.il; proc -norom; opt_expr -keepdc; wreduce -keepdc a:{ATTRIBUTE} %ci1 %n; "
+    f"{_FORGET_REMOVED}; opt_clean; "
     "memory_collect; flatten -noscopeinfo; opt_expr -keepdc; opt_expr -keepdc -fine t:$lt t:$le t:$gt t:$ge; "
     "opt_clean -purge; techmap -map widths.v; splitnets -driver w:$*; "
-    "setattr -unset init w:* c:* %co1 %a %d; opt_clean -purge; "  # or the wire of a removed register stays
+    f"{_FORGET_REMOVED}; opt_clean -purge; "
     "setattr -unset hdlname -unset unused_bits -unset src -unset full_case; write_verilog flat.v"
 )
 

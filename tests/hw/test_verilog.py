@@ -12,6 +12,7 @@ from amaranth.sim import Simulator
 
 from breakage import break_source
 from collage import CollageError, CoreConfig
+from collage_hw.axi_core import AxiCore
 from collage_hw.export import export_core
 from collage_hw.flow import verilog_style
 from collage_hw.flow.module_name import check_module_name
@@ -179,3 +180,12 @@ def test_a_large_ram_with_no_contents_is_a_short_text(tmp_path):
 def test_names_that_a_tool_would_trip_on_are_refused(name):
     with pytest.raises(CollageError, match="module name"):
         check_module_name(name, ["irq"])
+
+
+def test_a_register_that_is_fed_a_constant_leaves_no_first_value_behind(tmp_path):
+    """Here the requests for probes are all 0. Whether Yosys then meets a clash depends on the whole build."""
+    sieve = {"sieve": True, "windows": 12, "probe": False}
+    lean = {"label_bits": 5, "counters": False, "variable_length": False}
+    config = CoreConfig(17, bits=13, capacity=11, lanes=2, batch=2, stream_bits=128, **sieve, **lean)
+    write_verilog(AxiClocked(AxiCore(config)), "core", tmp_path)
+    assert run_tool(["iverilog", "-g2005", "core.v"], tmp_path) == ""
